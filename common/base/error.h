@@ -1,0 +1,15 @@
+/* A function that can fail takes an Error last and returns false or NULL. Only a tool's main exits. */
+#pragma once
+
+#include "base/common.h"
+
+typedef struct {
+    char message[1024];
+} Error;
+
+/* Both return false, so that a caller can `return error_set(...)`. */
+bool error_set(Error *error, const char *format, ...) PRINTF(2);
+bool error_prefix(Error *error, const char *format, ...) PRINTF(2); /* puts "context: " in front */
+
+/* Writes "tool: message" to stderr, with control characters made harmless. */
+void error_report(const char *format, ...) PRINTF(1);

@@ -1,0 +1,14 @@
+/* What this process may use, within the limits of its container or batch job. */
+#pragma once
+
+#include "base/common.h"
+
+/* Sets OpenMP's threads: `requested`, or for 0 as many as the affinity mask, OMP_NUM_THREADS and the CPU quota
+ * allow. */
+void machine_use_threads(int requested);
+
+size_t machine_free_memory(void);
+double machine_seconds(void); /* a monotonic clock */
+
+/* `relative`, from the folder of the running program. For free(). */
+char *machine_beside_program(const char *relative);

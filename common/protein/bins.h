@@ -1,0 +1,78 @@
+/* The paper's bins for the geometry of a residue pair. Both the C and the CUDA compiler read this file.
+ *
+ * Distance (Cβ to Cβ): 36 bins of 0.5 Å from 2.5 Å. ω and θ: 36 bins of 10° from 0°. φ: 18 bins of 10°.
+ * One more bin in each map stands for a pair that is 20.5 Å or more apart, and for the diagonal. */
+#pragma once
+
+#include "protein/space.h"
+
+enum { BIN_FAR = 36, BIN_FAR_PHI = 18, ANGLE_BINS = 36, MOST_SHARPNESS = 255 };
+
+#define BIN_FIRST_DISTANCE 2.5f
+#define BIN_DISTANCE_STEP 0.5f
+#define BIN_ANGLE_STEP (PI / 18)
+
+/* The four maps, then how sure they are. */
+typedef enum {
+    PLANE_DIST,
+    PLANE_OMEGA,
+    PLANE_THETA,
+    PLANE_PHI,
+    PLANE_DIST_LOW,  /* the distance's 10% bin */
+    PLANE_DIST_HIGH, /* and its 90% bin */
+    PLANE_SHARPNESS, /* 255 times the mean resultant length of ω and θ */
+    PLANES,
+    MAPS = PLANE_DIST_LOW
+} Plane;
+
+/* Where each map's distribution starts among a pair's logits. The angles' are given that the pair is near. */
+enum { LOGITS_DIST = 0, LOGITS_OMEGA = 37, LOGITS_THETA = 73, LOGITS_PHI = 109, PAIR_LOGITS = 127 };
+
+/* The image that the sampler denoises: the distance as nine bumps and a flag for "near", then the sine and
+ * cosine of ω, θ and φ. A far pair is all zero. */
+enum {
+    IMAGE_NEAR = 9,
+    IMAGE_OMEGA = 10,
+    IMAGE_THETA = 12,
+    IMAGE_PHI = 14,
+    IMAGE_CHANNELS = 16,
+    DISTANCE_CHANNELS = IMAGE_OMEGA,
+};
+
+typedef struct {
+    uint8_t map[MAPS];
+} Bins;
+
+/* The atoms that a pair's geometry is measured on. */
+typedef struct {
+    Vec3 n, ca, cb;
+} Anchor;
+
+/* Cβ is the ideal one, for glycine too. */
+HOST_DEVICE Anchor bins_anchor(Vec3 n, Vec3 ca, Vec3 c) {
+    Vec3 u = vec3_sub(ca, n), v = vec3_sub(c, ca);
+    Vec3 cb =
+        vec3_along(vec3_along(vec3_along(ca, vec3_cross(u, v), -0.58273431f), u, 0.56802827f), v, -0.54067466f);
+    Anchor anchor = {n, ca, cb};
+    return anchor;
+}
+
+HOST_DEVICE uint8_t bins_of_angle(float radians) {
+    return (uint8_t)(((int)floorf(radians * (1 / BIN_ANGLE_STEP)) + ANGLE_BINS) % ANGLE_BINS);
+}
+
+HOST_DEVICE Bins bins_far(void) {
+    Bins bins = {{BIN_FAR, BIN_FAR, BIN_FAR, BIN_FAR_PHI}};
+    return bins;
+}
+
+/* For two different residues. */
+HOST_DEVICE Bins bins_of_pair(Anchor i, Anchor j) {
+    float steps = (vec3_distance(i.cb, j.cb) - BIN_FIRST_DISTANCE) / BIN_DISTANCE_STEP;
+    if (!(steps < BIN_FAR))
+        return bins_far();
+    int phi = (int)(vec3_angle(i.ca, i.cb, j.cb) * (1 / BIN_ANGLE_STEP));
+    Bins bins = {{(uint8_t)MAX(steps, 0), bins_of_angle(vec3_dihedral(i.ca, i.cb, j.cb, j.ca)),
+                  bins_of_angle(vec3_dihedral(i.n, i.ca, i.cb, j.cb)), (uint8_t)MIN(phi, BIN_FAR_PHI - 1)}};
+    return bins;
+}

@@ -1,0 +1,219 @@
+#include "formats/fasta.h"
+
+#include <ctype.h>
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/kinds.h"
+#include "protein/residues.h"
+
+enum {
+    LONGEST_HEADER = 1 << 16,   /* NCBI's merged titles run longer; the rest is dropped */
+    LONGEST_SEQUENCE = 1 << 16, /* twice titin. Longer than can be folded, so that --range can take a part */
+    SHORTEST_NUCLEIC = 12,
+    DOS_END = 0x1a,
+};
+
+/* Ambiguous and rare residues, and the standard ones that stand in for them. */
+static const char RARE[] = "BZJUO", STAND_IN[] = "DELCK";
+
+typedef struct {
+    long line, column;
+} Place;
+
+typedef struct {
+    char *letters;
+    long length;
+    Place at, stop, number; /* now; of a '*'; of digits that may yet prove to be a position number */
+    bool after_letter;
+    bool faulty;
+    Error fault;
+} Body;
+
+static void fault(Body *body, Place place, const char *cause) {
+    if (!body->faulty)
+        error_set(&body->fault, "line %ld, column %ld: %s", place.line, place.column, cause);
+    body->faulty = true;
+}
+
+static void stray(Body *body, int character) {
+    char cause[96];
+    if (character == '-' || character == '.')
+        snprintf(cause, sizeof cause, "'%c' is an alignment gap; give the sequence without gaps", character);
+    else if (character == ':' || character == '/')
+        snprintf(cause, sizeof cause, "'%c' joins chains, and complexes are not supported", character);
+    else if (character == '>')
+        snprintf(cause, sizeof cause, "'>' inside a sequence; a header must start its own line");
+    else
+        snprintf(cause, sizeof cause,
+                 isgraph(character) ? "'%c' is not an amino acid" : "the byte 0x%02x is not an amino acid",
+                 character);
+    fault(body, body->at, cause);
+}
+
+static void take(Body *body, int character) {
+    static const char DIGIT[] = "a digit inside the sequence";
+    bool letter = isalpha(character);
+    if (letter) {
+        if (body->stop.line)
+            fault(body, body->stop, "'*' (a stop) inside the sequence");
+        if (body->number.column > 1) /* a number may touch the letters only at the very start of a line */
+            fault(body, body->number, DIGIT);
+        if (body->length < LONGEST_SEQUENCE)
+            body->letters[body->length] = (char)toupper(character);
+        body->length++;
+    } else if (isdigit(character)) {
+        if (body->after_letter)
+            fault(body, body->at, DIGIT);
+    } else if (character == '*') {
+        body->stop = body->stop.line ? body->stop : body->at;
+    } else if (!isspace(character) && character != DOS_END) {
+        stray(body, character);
+    }
+    body->number = !isdigit(character) ? (Place){0} : body->number.line ? body->number : body->at;
+    body->after_letter = letter;
+}
+
+/* The next character. A byte-order mark, a zero-width space and a no-break space, which editors and web pages
+ * leave in sequences, each read as a space. */
+static int next_character(Input *input) {
+    static const char *const INVISIBLE[] = {"\xef\xbb\xbf", "\xe2\x80\x8b", "\xc2\xa0"};
+    int character = input_character(input);
+    for (int k = 0; character >= 0x80 && k < COUNT(INVISIBLE); k++) {
+        const uint8_t *ahead;
+        char rest[2];
+        size_t length = strlen(INVISIBLE[k]) - 1;
+        if (character == (uint8_t)INVISIBLE[k][0] && input_peek(input, length, &ahead) == length &&
+            memcmp(ahead, INVISIBLE[k] + 1, length) == 0 && input_read(input, rest, length))
+            return ' ';
+    }
+    return character;
+}
+
+/* Up to the next header or the end. */
+static void read_body(FastaReader *reader, Body *body) {
+    body->at = (Place){++reader->line, 0};
+    bool blank = true, comment = false;
+    for (int character; (character = next_character(reader->input)) != EOF;) {
+        body->at.column++;
+        if (blank && character == '>') {
+            reader->at_header = true;
+            return;
+        }
+        comment = comment || (blank && (character == ';' || character == '#'));
+        blank = blank && isspace(character);
+        if (!comment)
+            take(body, character);
+        if (character == '\n') {
+            body->at = (Place){++reader->line, 0};
+            blank = true;
+            comment = false;
+        }
+    }
+    reader->ended = true;
+}
+
+/* Sets the id, which is the first word, and the description. False if the line is not UTF-8. */
+static bool read_header(FastaReader *reader, Record *record) {
+    char *header = NEW(char, LONGEST_HEADER + 2);
+    size_t length = 0;
+    for (int character; (character = next_character(reader->input)) != EOF && character != '\n';)
+        if (length <= LONGEST_HEADER)
+            header[length++] = (char)(character ? character : ' ');
+    length = text_fit(header, LONGEST_HEADER);
+    text_blank_controls(header);
+    while (length && header[length - 1] == ' ')
+        length--;
+    header[length] = '\0';
+    const char *id = header + strspn(header, " "), *rest = id + strcspn(id, " ");
+    if (*id)
+        record_set(record, "id", "%.*s", (int)(rest - id), id);
+    record_set(record, "description", "%s", rest + strspn(rest, " "));
+    json_t *text = json_string(header);
+    bool valid = text != NULL;
+    json_decref(text);
+    free(header);
+    reader->at_header = false;
+    return valid;
+}
+
+/* Three or more of the four bases and nothing else, at a length where a protein would hardly be so. */
+static bool is_nucleic(const char *letters, long length) {
+    int bases =
+        !!strchr(letters, 'A') + !!strchr(letters, 'C') + !!strchr(letters, 'G') + !!strpbrk(letters, "TU");
+    return length >= SHORTEST_NUCLEIC && bases >= 3 && !letters[strspn(letters, "ACGTUN")];
+}
+
+static bool finish(Body *body, long first_line, Error *error) {
+    if (body->faulty)
+        return error_set(error, "%s", body->fault.message);
+    if (body->length == 0)
+        return error_set(error, "line %ld: the record has no sequence", first_line);
+    if (is_nucleic(body->letters, body->length))
+        return error_set(error, "line %ld: this is DNA or RNA; translate it to protein first", first_line);
+    if (body->length > LONGEST_SEQUENCE)
+        return error_set(error, "line %ld: the chain has %ld residues, and TDFold takes %d to %d", first_line,
+                         body->length, SHORTEST_CHAIN, LONGEST_CHAIN);
+    for (char *letter = body->letters; (letter = strpbrk(letter, RARE));)
+        *letter = STAND_IN[strchr(RARE, *letter) - RARE];
+    return true;
+}
+
+static bool check_is_text(Input *input, Error *error) {
+    const uint8_t *start;
+    size_t count = input_peek(input, 64, &start);
+    if (count >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
+        return error_set(error, "%s is UTF-16 text; save it as UTF-8", input_name(input));
+    if (count >= 5 && memcmp(start, "{\\rtf", 5) == 0)
+        return error_set(error, "%s is rich text; save it as plain text", input_name(input));
+    return !memchr(start, 0, count) ||
+           error_set(error, "%s is neither FASTA text nor a stream", input_name(input));
+}
+
+/* A record without a name takes its file's, and its place there if it is not the first. */
+static void name_after_file(const FastaReader *reader, Record *record) {
+    char *stem = input_stem(reader->input);
+    for (char *c = stem; *c; c++)
+        if ((unsigned char)*c <= ' ')
+            *c = '_';
+    record_set(record, "id", reader->count > 1 ? "%s_%ld" : "%s", stem, reader->count);
+    free(stem);
+}
+
+ReadResult fasta_read(FastaReader *reader, Record *record, Error *error) {
+    if (reader->ended)
+        return READ_END;
+    if (!reader->line && !check_is_text(reader->input, error))
+        return READ_ERROR;
+    Body body = {.letters = NEW(char, LONGEST_SEQUENCE + 1)};
+    long first_line = 1;
+    if (!reader->line) /* what stands before the first header is a bare sequence */
+        read_body(reader, &body);
+    bool bare = body.length || body.faulty, headed = !bare && reader->at_header;
+    if (headed) {
+        first_line = reader->line;
+        body = (Body){.letters = body.letters};
+        if (!read_header(reader, record))
+            fault(&body, (Place){first_line, 1}, "the header is not UTF-8 text; save the file as UTF-8");
+        read_body(reader, &body);
+    }
+    bool readable = !(reader->ended && input_failed(reader->input, error)) &&
+                    (bare || headed || error_set(error, "%s is empty", input_name(reader->input)));
+    reader->count++;
+    if (!record_get(record, "id"))
+        name_after_file(reader, record);
+    if (readable && finish(&body, first_line, error)) {
+        kind_set(record, KIND_SEQUENCE);
+        record_set(record, "sequence", "%s", body.letters);
+        record_set(record, "description", "%s", record_get_or(record, "description", ""));
+    } else if (readable) {
+        error_prefix(error, "%s, record %ld", input_name(reader->input), reader->count);
+        kind_make_error(record, error->message);
+    }
+    free(body.letters);
+    return readable ? READ_OK : READ_ERROR;
+}

@@ -1,0 +1,24 @@
+/* A file or stdout to write. A regular file appears whole or not at all. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+typedef struct {
+    FILE *file;
+    char *path;      /* for messages too */
+    char *temporary; /* where the bytes wait; NULL for stdout, a device or a pipe */
+} Output;
+
+/* NULL and "-" are stdout. */
+bool output_open(Output *output, const char *path, Error *error);
+bool output_is_terminal(const Output *output);
+bool output_flush(Output *output, Error *error);
+
+/* Each ends the output. The first puts the file in place; the second leaves what was there before. */
+bool output_close(Output *output, Error *error);
+void output_abandon(Output *output);
+
+/* Makes a folder and those above it. */
+bool output_make_folder(const char *path, Error *error);

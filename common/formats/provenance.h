@@ -1,0 +1,12 @@
+/* What a model's file says of how it was made. */
+#pragma once
+
+#include "formats/record.h"
+
+/* The metadata that goes into a model's file, where the record has it. The list ends with NULL. */
+extern const char *const PROVENANCE_KEYS[];
+
+extern const char PROVENANCE_CONFIDENCE[]; /* what the B-factors are */
+
+/* The value of one of those keys for a JSON file: a number where it is one by nature, else a string. */
+struct json_t *provenance_value(const Record *about, const char *key);

@@ -1,0 +1,218 @@
+/* The fused dense operation. Where the weights fit a cache, each thread takes a tile of rows through all of it.
+ * Where they are a language model's, the rows are packed once and the threads share out the columns. */
+#include <stdatomic.h>
+
+#include "tensor/cpu/kernels.h"
+#include "tensor/view.h"
+
+enum {
+    TILES_PER_TURN = 8,
+    WIDE_WEIGHTS = 1 << 18, /* from here on, threads share out the columns */
+    SHARED_ROW_BYTES = 8 << 20,
+};
+
+size_t kernels_packed_size(Backend *backend, const Linear *layer) {
+    const Cpu *cpu = (Cpu *)backend;
+    if (winograd_suits(layer))
+        return winograd_packed_size(cpu, layer);
+    return layer->mapped ? 0 : 4 * columns_words(format_of(cpu), layer->outputs, linear_depth(layer));
+}
+
+void kernels_pack(Backend *backend, const Linear *layer) {
+    const Cpu *cpu = (Cpu *)backend;
+    if (winograd_suits(layer)) {
+        winograd_pack(cpu, layer);
+        return;
+    }
+    Columns all = columns_at(layer->packed, format_of(cpu), layer->outputs, linear_depth(layer));
+#pragma omp parallel for num_threads(cpu->threads)
+    for (int first = 0; first < layer->outputs; first += STRIP)
+        columns_pack_layer(columns_part(all, first, MIN(STRIP, layer->outputs - first)), layer, first,
+                           scratch_of_thread(cpu));
+}
+
+static bool is_plain_rows(const Dense *d) {
+    return !tensor_given(d->input[1]) && tensor_runs_along(d->input[0], 2);
+}
+
+void dense_input_row(const Dense *d, int i, int j, float *row) {
+    int inputs = d->layer->inputs;
+    if (i < 0 || i >= d->input[0].shape[0] || j < 0 || j >= d->input[0].shape[1]) {
+        memset(row, 0, inputs * sizeof *row);
+        return;
+    }
+    if (d->norm && is_plain_rows(d)) {
+        norm_row(d->norm, tensor_row(&d->input[0], i, j), row, inputs);
+        return;
+    }
+    float *to = row;
+    for (const Tensor *part = d->input; to < row + inputs; to += part++->shape[2])
+        for (int k = 0; k < part->shape[2]; k += LANES)
+            lanes_store(to + k, part->shape[2] - k, blend_load(part, i, j, k, 0));
+    if (d->norm)
+        norm_row(d->norm, row, row, inputs);
+}
+
+static void pack_inputs(const Dense *d, const Pixels *pixels, Rows rows, Scratch scratch) {
+    const Linear *layer = d->layer;
+    Tile x = tile_create(&scratch, pixels->count, rows.depth);
+    if (rows.depth > layer->inputs || (d->norm && is_plain_rows(d))) {
+        for (int row = 0; row < x.count; row++)
+            for (int down = 0, first = 0; down < layer->height; down++)
+                for (int across = 0; across < layer->width; across++, first += layer->inputs)
+                    dense_input_row(d, pixels->i[row] + down - layer->height / 2,
+                                    pixels->j[row] + across - layer->width / 2, tile_row(x, row) + first);
+    } else {
+        for (int k = 0, first = 0; first < layer->inputs; first += d->input[k++].shape[2])
+            tile_load(tile_channels(x, first, d->input[k].shape[2]), &d->input[k], pixels);
+        for (int row = 0; d->norm && row < x.count; row++)
+            norm_row(d->norm, tile_row(x, row), tile_row(x, row), x.channels);
+    }
+    rows_pack(rows, x.values, x.stride, x.count, scratch);
+}
+
+static const float *bias_from(const Linear *layer, int first) {
+    return layer->bias.data ? (const float *)layer->bias.data + first : NULL;
+}
+
+static Tile apply(const Linear *layer, Rows rows, int count, Scratch *scratch) {
+    Tile y = tile_create(scratch, count, layer->outputs);
+    int step = layer->mapped ? PANEL : layer->outputs;
+    for (int first = 0; first < layer->outputs; first += step) {
+        Scratch own = *scratch;
+        Columns columns = columns_of_layer(&own, layer, first, MIN(step, layer->outputs - first));
+        multiply(own.cpu, rows, columns, bias_from(layer, first), tile_channels(y, first, columns.count),
+                 (Ahead){0});
+    }
+    return y;
+}
+
+static Tile first_product(const Dense *d, const Pixels *pixels, Scratch *scratch) {
+    Rows rows = rows_for_layer(scratch, d->layer, pixels->count);
+    pack_inputs(d, pixels, rows, *scratch);
+    return apply(d->layer, rows, pixels->count, scratch);
+}
+
+/* From the first product to just before the gate. */
+static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch *scratch) {
+    for (int k = 0; k < DENSE_TERMS; k++)
+        if (tensor_given(d->add[k]))
+            tile_add(y, &d->add[k], pixels, *scratch);
+    y = tile_activate(y, d->activation);
+    if (!d->then)
+        return y;
+    Rows rows = rows_for_layer(scratch, d->then, y.count);
+    rows_pack(rows, y.values, y.stride, y.count, *scratch);
+    return tile_activate(apply(d->then, rows, y.count, scratch), d->then_activation);
+}
+
+void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
+    y = continue_from(d, y, pixels, &scratch);
+    if (d->gate) {
+        Tile gate = continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch);
+        for (int row = 0; row < y.count; row++)
+            for (int k = 0; k < y.channels; k += LANES)
+                lanes_write(tile_row(y, row) + k,
+                            lanes_read(tile_row(y, row) + k) * lanes_read(tile_row(gate, row) + k));
+    }
+    if (tensor_given(d->residual))
+        tile_add(y, &d->residual, pixels, scratch);
+    tile_store(y, out, pixels);
+}
+
+static void dense_by_rows(const Cpu *cpu, const Dense *d, const Tensor *out) {
+    int count = out->shape[0] * out->shape[1], tiles = DIVIDE_UP(count, TILE);
+    int turn = CLAMP(tiles / (4 * cpu->threads), 1, TILES_PER_TURN);
+#pragma omp parallel for num_threads(cpu->threads) schedule(dynamic, turn) if (tiles > 1)
+    for (int first = 0; first < count; first += TILE) {
+        Scratch scratch = scratch_of_thread(cpu);
+        Pixels pixels = pixels_in_order(out->shape[1], first, MIN(TILE, count - first));
+        Tile y = first_product(d, &pixels, &scratch);
+        dense_finish(d, y, out, &pixels, scratch);
+    }
+}
+
+static Tensor channels_of(Tensor t, int first, int count) {
+    return tensor_given(t) ? view_slice(t, 2, first, count) : t;
+}
+
+/* Where a panel's weights lie in a mapped file. */
+static Ahead panel_ahead(const Linear *layer, int first) {
+    if (!layer->mapped || first >= layer->outputs)
+        return (Ahead){0};
+    const char *start = layer->bytes.values ? (const void *)layer->bytes.values : layer->source.data;
+    size_t column = layer->inputs * (layer->bytes.values ? 1 : array_type_size(layer->source.type));
+    return (Ahead){start + first * column, MIN(PANEL, layer->outputs - first) * column};
+}
+
+typedef struct {
+    const Dense *d;
+    const Tensor *out;
+    Rows rows;
+    int first_row, count; /* the packed rows */
+    int panels, splits;   /* a task is one panel for one split of the rows */
+} Wide;
+
+static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
+    const Linear *layer = w->d->layer;
+    int first = task % w->panels * PANEL, width = MIN(PANEL, layer->outputs - first);
+    int split = ROUND_UP(DIVIDE_UP(w->count, w->splits), KERNEL_ROWS);
+    int begin = task / w->panels * split, end = MIN(begin + split, w->count);
+    Dense part = *w->d;
+    for (int k = 0; k < DENSE_TERMS; k++)
+        part.add[k] = channels_of(part.add[k], first, width);
+    part.residual = channels_of(part.residual, first, width);
+    Tensor out = channels_of(*w->out, first, width);
+    Columns columns = columns_of_layer(&scratch, layer, first, width);
+    Tile y = tile_create(&scratch, TILE, width);
+    for (int row = begin; row < end; row += TILE) {
+        y.count = MIN(TILE, end - row);
+        Ahead share = {ahead.start ? (const char *)ahead.start + ahead.bytes * (row - begin) / (end - begin)
+                                   : NULL,
+                       ahead.bytes * y.count / (end - begin)};
+        multiply(scratch.cpu, rows_from(w->rows, row), columns, bias_from(layer, first), y, share);
+        Pixels pixels = pixels_in_order(out.shape[1], w->first_row + row, y.count);
+        dense_finish(&part, y, &out, &pixels, scratch);
+    }
+}
+
+static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) {
+    int total = out->shape[0] * out->shape[1], depth = linear_depth(d->layer);
+    int most = SHARED_ROW_BYTES / (d->layer->bytes.values ? depth : 4 * depth);
+    int block = ROUND_UP(DIVIDE_UP(total, DIVIDE_UP(total, most)), KERNEL_ROWS);
+    Scratch shared = scratch_shared(cpu);
+    Wide w = {d, out, rows_for_layer(&shared, d->layer, block), .panels = DIVIDE_UP(d->layer->outputs, PANEL)};
+    for (; w.first_row < total; w.first_row += block) {
+        w.count = MIN(block, total - w.first_row);
+        w.splits = MIN(DIVIDE_UP(4 * cpu->threads, w.panels), DIVIDE_UP(w.count, TILE));
+        atomic_int claimed = cpu->threads;
+#pragma omp parallel num_threads(cpu->threads)
+        {
+#pragma omp single nowait
+            claimed = omp_get_num_threads();
+#pragma omp for
+            for (int row = 0; row < w.count; row += KERNEL_ROWS) {
+                Pixels pixels =
+                    pixels_in_order(out->shape[1], w.first_row + row, MIN(KERNEL_ROWS, w.count - row));
+                pack_inputs(d, &pixels, rows_from(w.rows, row), scratch_of_thread(cpu));
+            }
+            /* A thread claims its next task early, to fetch those weights from memory during this one. */
+            for (int task = omp_get_thread_num(), next; task < w.panels * w.splits; task = next) {
+                next = claimed++;
+                int next_column = next < w.panels * w.splits ? next % w.panels * PANEL : d->layer->outputs;
+                wide_task(&w, task, panel_ahead(d->layer, next_column), scratch_of_thread(cpu));
+            }
+        }
+    }
+}
+
+void kernels_dense(Backend *backend, const Dense *d, Tensor out) {
+    const Cpu *cpu = (Cpu *)backend;
+    bool wide = d->layer->mapped || (int64_t)d->layer->outputs * linear_depth(d->layer) >= WIDE_WEIGHTS;
+    if (winograd_suits(d->layer))
+        winograd_dense(cpu, d, &out);
+    else if (wide && !d->then && !d->gate && d->activation != ACTIVATION_GLU)
+        dense_by_columns(cpu, d, &out);
+    else
+        dense_by_rows(cpu, d, &out);
+}

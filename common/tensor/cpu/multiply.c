@@ -1,0 +1,138 @@
+/* The product of packed rows and columns, which is where nearly all of a prediction's time goes. */
+#include "tensor/cpu/kernels.h"
+
+#ifdef SET_IS_PORTABLE
+
+void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
+    (void)ahead;
+    int count = ROUND_UP(columns.count, STRIP);
+    for (int row = 0; row < out.count; row++)
+        for (int k = 0; k < count; k += LANES)
+            lanes_write(tile_row(out, row) + k,
+                        bias && k < columns.count ? lanes_load(bias + k, columns.count - k) : lanes_fill(0));
+    cpu->sgemm(BLAS_ROW_MAJOR, BLAS_AS_IS, BLAS_AS_IS, out.count, count, rows.depth, 1,
+               (const float *)rows.words, (int)rows.stride, (const float *)columns.words,
+               (int)columns.step_stride, 1, out.values, (int)out.stride);
+}
+
+#else
+
+/* The sums fill the registers: 24 of AVX-512's 32, and 12 of AVX2's 16. */
+enum { KERNEL_VECTORS = LANES == 16 ? 4 : 2 };
+
+typedef struct {
+    Rows rows;
+    Columns columns;
+    const float *bias;
+    Tile out;
+    const char *ahead;
+    size_t ahead_step; /* bytes for each step of the depth */
+} Panel;
+
+ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
+#if HAS_VNNI
+    if (format == FORMAT_BYTE)
+        return words_dot_bytes(sum, a, b);
+#endif
+    return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : (Words)((Lanes)sum + (Lanes)a * (Lanes)b);
+}
+
+ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,
+                        Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
+    float *out = tile_row(p->out, first);
+    const ptrdiff_t stride = p->out.stride;
+    Lanes scales[KERNEL_VECTORS], bias[KERNEL_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        scales[v] = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
+        bias[v] = lanes_read(p->bias + v * LANES);
+    }
+    const float *row_scales = p->rows.scales + first;
+    UNROLLED
+    for (int r = 0; r < KERNEL_ROWS; r++) {
+        float scale = format == FORMAT_FLOAT ? 1 : row_scales[r];
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v] : words_to_lanes(sums[r][v]) * scale;
+            lanes_write(out + r * stride + v * LANES, x * scales[v] + bias[v]);
+        }
+    }
+}
+
+/* Every row against `vectors` of columns. Both `format` and `vectors` are constants where this is inlined. */
+ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
+    const size_t row_stride = p->rows.stride, vector_stride = LANES == 16 ? p->columns.strip_stride : LANES;
+    const size_t ahead_step = p->ahead_step;
+    const char *ahead = p->ahead;
+    for (int first = 0; first < p->out.count; first += KERNEL_ROWS) {
+        Words sums[KERNEL_ROWS][KERNEL_VECTORS];
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            Words start = format == FORMAT_BYTE ? -128 * words_load(p->columns.sums + v * LANES) : (Words){0};
+            UNROLLED
+            for (int r = 0; r < KERNEL_ROWS; r++)
+                sums[r][v] = start;
+        }
+        const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
+        do {
+            Words columns[KERNEL_VECTORS];
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                columns[v] = words_load(b + v * vector_stride);
+            UNROLLED
+            for (int r = 0; r < KERNEL_ROWS; r++) {
+                Words row = (Words)lanes_fill(((const float *)a)[r * row_stride]);
+                UNROLLED
+                for (int v = 0; v < vectors; v++)
+                    sums[r][v] = accumulate(format, sums[r][v], row, columns[v]);
+            }
+            __builtin_prefetch(ahead, 0, 2);
+            ahead += ahead_step;
+            b += STRIP;
+        } while (++a < end);
+        store_sums(format, vectors, p, first, sums);
+    }
+    p->ahead = ahead;
+}
+
+ELEMENT void multiply_in(Format format, int vectors, Panel *p) {
+    if (KERNEL_VECTORS == 2 || vectors == 2)
+        multiply_panel(format, 2, p);
+    else if (vectors == 1)
+        multiply_panel(format, 1, p);
+    else if (vectors == 3)
+        multiply_panel(format, MIN(3, KERNEL_VECTORS), p);
+    else
+        multiply_panel(format, KERNEL_VECTORS, p);
+}
+
+static __attribute__((noinline)) void run_panel(Panel *p, int vectors) {
+    if (p->rows.format == FORMAT_FLOAT)
+        multiply_in(FORMAT_FLOAT, vectors, p);
+    else if (p->rows.format == FORMAT_SHORT || !HAS_VNNI)
+        multiply_in(FORMAT_SHORT, vectors, p);
+    else
+        multiply_in(FORMAT_BYTE, vectors, p);
+}
+
+void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
+    (void)cpu;
+    int vectors = ROUND_UP(columns.count, STRIP) / LANES, panels = DIVIDE_UP(vectors, KERNEL_VECTORS);
+    size_t steps = (size_t)panels * DIVIDE_UP(out.count, KERNEL_ROWS) * rows.steps;
+    float own_bias[KERNEL_VECTORS * LANES];
+    Panel panel = {.rows = rows, .bias = own_bias, .ahead = ahead.start ? ahead.start : own_bias};
+    panel.ahead_step = ahead.start ? MIN(DIVIDE_UP(ahead.bytes, steps), CACHE_LINE) : 0;
+    for (int first = 0; panels > 0; panels--) { /* equal panels: two of three vectors beat four and two */
+        int taken = DIVIDE_UP(vectors, panels);
+        for (int k = 0; k < taken * LANES; k += LANES)
+            lanes_write(own_bias + k,
+                        bias ? lanes_load(bias + first + k, columns.count - first - k) : lanes_fill(0));
+        panel.columns = columns_part(columns, first, taken * LANES);
+        panel.out = tile_channels(out, first, taken * LANES);
+        run_panel(&panel, taken);
+        first += taken * LANES;
+        vectors -= taken;
+    }
+}
+
+#endif

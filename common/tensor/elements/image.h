@@ -1,0 +1,215 @@
+/* The items of the operations between bins, distributions and images; ops_image.h says what each computes.
+ * Item (i, j) is a residue pair. A plane, like any other map of one number a pair, is [1, L, L]. */
+#pragma once
+
+#include "protein/bins.h"
+#include "tensor/elements/lanes.h"
+
+/* The basis [1, BASIS_ROWS, BASIS_BINS] holds each distance channel's value for each bin, then the sine and the
+ * cosine of each angle bin. */
+enum { BASIS_SINE = DISTANCE_CHANNELS, BASIS_COSINE, BASIS_ROWS, BASIS_BINS = BIN_FAR + 1 };
+
+ELEMENT uint8_t *plane_at(const Tensor *planes, int plane, int i, int j) {
+    return tensor_bytes(&planes[plane], 0, i) + j;
+}
+
+ELEMENT float basis_at(const Tensor *basis, int row, int bin) {
+    return tensor_row(basis, 0, row)[MIN(bin, BIN_FAR)];
+}
+
+ELEMENT void draw_distance(const Tensor *basis, int bin, float *out) {
+    for (int k = 0; k < DISTANCE_CHANNELS; k++)
+        out[k] = basis_at(basis, k, bin);
+}
+
+ELEMENT void draw_angle(const Tensor *basis, int bin, float strength, float *out) {
+    out[0] = strength * basis_at(basis, BASIS_SINE, bin);
+    out[1] = strength * basis_at(basis, BASIS_COSINE, bin);
+}
+
+typedef struct {
+    Tensor out, given, predicted;
+} HintItems;
+
+ELEMENT void contact_hints_item(const HintItems *a, int i, int j) {
+    float given = a->given.data ? tensor_row(&a->given, 0, i)[j] : 0;
+    float predicted = a->predicted.data ? tensor_row(&a->predicted, 0, i)[j] : 0;
+    float contact = CLAMP(MAX(given, predicted), 0.0f, 1.0f), *out = tensor_row(&a->out, i, j);
+    out[0] = 4 * contact;
+    out[1] = 4 * sqrtf(contact + 1e-12f);
+}
+
+typedef struct {
+    Tensor out, backbone, basis;
+} TemplateImageItems;
+
+ELEMENT Anchor template_anchor(const Tensor *backbone, int residue) {
+    const float *atoms = tensor_row(backbone, 0, residue);
+    return bins_anchor(vec3_load(atoms), vec3_load(atoms + 3), vec3_load(atoms + 6));
+}
+
+ELEMENT void template_image_item(const TemplateImageItems *a, int i, int j) {
+    Bins bins =
+        i == j ? bins_far() : bins_of_pair(template_anchor(&a->backbone, i), template_anchor(&a->backbone, j));
+    float *out = tensor_row(&a->out, i, j), near = bins.map[PLANE_DIST] < BIN_FAR ? 1 : 0;
+    draw_distance(&a->basis, bins.map[PLANE_DIST], out);
+    for (int angle = 0; angle < 3; angle++)
+        draw_angle(&a->basis, bins.map[PLANE_OMEGA + angle], near, out + IMAGE_OMEGA + 2 * angle);
+}
+
+typedef struct {
+    Tensor out, before, query, key_value, match;
+    int heads;
+} AttendTemplateItems;
+
+/* A state is the values' mean under the softmax so far, then each head's log of that softmax's denominator. */
+ELEMENT void attend_template_item(const AttendTemplateItems *a, int i, int j) {
+    int width = a->query.shape[2], size = width / a->heads;
+    const float *query = tensor_row(&a->query, i, j), *key = tensor_row(&a->key_value, i, j),
+                *value = key + width;
+    const float *before = a->before.data ? tensor_row(&a->before, i, j) : NULL;
+    float *out = tensor_row(&a->out, i, j);
+    bool aligned = *tensor_row(&a->match, 0, i) > 0 && *tensor_row(&a->match, 0, j) > 0;
+    for (int head = 0; head < a->heads; head++) {
+        float score = 0, total = before ? before[width + head] : 0;
+        for (int k = head * size; k < (head + 1) * size; k++)
+            score += query[k] * key[k];
+        score /= sqrtf((float)size);
+        float now = aligned ? MAX(total, score) + log1pf(expf(-fabsf(total - score))) : total;
+        float share = aligned ? expf(score - now) : 0;
+        for (int k = head * size; k < (head + 1) * size; k++)
+            out[k] = (before ? before[k] : 0) * (1 - share) + value[k] * share;
+        out[width + head] = now;
+    }
+}
+
+enum { DISTRIBUTION_PARTS = DIVIDE_UP(BASIS_BINS, LANES) };
+
+/* A map's probabilities for one pair, spread over the team; zero beyond the last bin. */
+typedef struct {
+    Lanes part[DISTRIBUTION_PARTS];
+} Distribution;
+
+/* Distance and ω are symmetric, so their logits are the mean of the pair's and its transpose's. */
+ELEMENT Distribution distribution_of(const Tensor *logits, int i, int j, int first, int bins) {
+    const float *own = tensor_row(logits, i, j) + first;
+    const float *other = first < LOGITS_THETA ? tensor_row(logits, j, i) + first : own;
+    Distribution p;
+    Lanes most = lanes_fill(-INFINITY), sum = lanes_fill(0);
+    for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES) {
+        Lanes mean = k < bins ? 0.5f * (lanes_load(own + k, bins - k) + lanes_load(other + k, bins - k)) : sum;
+        p.part[part] = lanes_first(mean, bins - k, -INFINITY);
+        most = lanes_max(most, p.part[part]);
+    }
+    float top = lanes_largest(most);
+    for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES) {
+        p.part[part] = lanes_first(lanes_exp(p.part[part] - top), bins - k, 0);
+        sum += p.part[part];
+    }
+    float factor = 1 / lanes_sum(sum);
+    for (int part = 0; part < DISTRIBUTION_PARTS; part++)
+        p.part[part] *= factor;
+    return p;
+}
+
+ELEMENT float distribution_mean(const Distribution *p, const Tensor *basis, int row) {
+    Lanes sum = lanes_fill(0);
+    for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES)
+        sum += p->part[part] * lanes_load(tensor_row(basis, 0, row) + k, BASIS_BINS - k);
+    return lanes_sum(sum);
+}
+
+/* The mean sine and cosine of ω, θ or φ, which are angles 0, 1 and 2. */
+ELEMENT void mean_direction(const Tensor *logits, const Tensor *basis, int i, int j, int angle, float mean[2]) {
+    Distribution p = distribution_of(logits, i, j, LOGITS_OMEGA + angle * ANGLE_BINS,
+                                     angle < 2 ? (int)ANGLE_BINS : (int)BIN_FAR_PHI);
+    mean[0] = distribution_mean(&p, basis, BASIS_SINE);
+    mean[1] = distribution_mean(&p, basis, BASIS_COSINE);
+}
+
+typedef struct {
+    Tensor out, logits, basis;
+} ExpectedImageItems;
+
+ELEMENT void expected_image_item(const ExpectedImageItems *a, int i, int j) {
+    float image[IMAGE_CHANNELS];
+    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
+    for (int k = 0; k < DISTANCE_CHANNELS; k++)
+        image[k] = distribution_mean(&distance, &a->basis, k);
+    for (int angle = 0; angle < 3; angle++)
+        mean_direction(&a->logits, &a->basis, i, j, angle, image + IMAGE_OMEGA + 2 * angle);
+    for (int k = 0; k < IMAGE_CHANNELS; k++)
+        tensor_row(&a->out, i, j)[k] = i == j ? 0 : image[k] * (k < IMAGE_OMEGA ? 1 : image[IMAGE_NEAR]);
+}
+
+/* The probability of the bins up to and including `bin`. */
+ELEMENT float distribution_up_to(const Distribution *p, int bin) {
+    Lanes sum = lanes_fill(0);
+    for (int part = 0; part < DISTRIBUTION_PARTS; part++)
+        sum += lanes_select(lanes_index() <= (float)(bin - part * LANES), p->part[part], lanes_fill(0));
+    return lanes_sum(sum);
+}
+
+/* The first distance bin at which the cumulative probability reaches `share`. */
+ELEMENT uint8_t distance_quantile(const Distribution *p, float share) {
+    int low = 0, high = BIN_FAR;
+    for (int bin = BIN_FAR - 1; low < high; bin = (low + high) / 2) { /* most pairs are far: try that first */
+        if (distribution_up_to(p, bin) < share)
+            low = bin + 1;
+        else
+            high = bin;
+    }
+    return (uint8_t)low;
+}
+
+typedef struct {
+    Tensor planes[PLANES], logits, basis;
+} PlanesItems;
+
+ELEMENT void planes_item(const PlanesItems *a, int i, int j) {
+    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
+    Bins bins = bins_far();
+    uint8_t low = BIN_FAR, high = BIN_FAR;
+    float resultants = 0;
+    if (i != j) {
+        low = distance_quantile(&distance, 0.1f);
+        bins.map[PLANE_DIST] = distance_quantile(&distance, 0.5f);
+        high = distance_quantile(&distance, 0.9f);
+    }
+    for (int angle = 0; angle < 3 && bins.map[PLANE_DIST] < BIN_FAR; angle++) {
+        float mean[2];
+        mean_direction(&a->logits, &a->basis, i, j, angle, mean);
+        bins.map[PLANE_OMEGA + angle] = bins_of_angle(atan2f(mean[0], mean[1]));
+        resultants += angle < 2 ? sqrtf(mean[0] * mean[0] + mean[1] * mean[1]) : 0;
+    }
+    for (int map = 0; map < MAPS; map++)
+        *plane_at(a->planes, map, i, j) = bins.map[map];
+    *plane_at(a->planes, PLANE_DIST_LOW, i, j) = low;
+    *plane_at(a->planes, PLANE_DIST_HIGH, i, j) = high;
+    *plane_at(a->planes, PLANE_SHARPNESS, i, j) = (uint8_t)rintf(resultants * (MOST_SHARPNESS / 2.0f));
+}
+
+enum { EDGE_SYMMETRIC = 3 * DISTANCE_CHANNELS + 3, EDGE_DIRECTED = 4, EDGE_ALWAYS_WITHIN = 4 };
+#define EDGE_ABSENT (-1e4f)
+
+typedef struct {
+    Tensor symmetric, directed, absent, planes[PLANES], basis;
+} EdgeInputItems;
+
+ELEMENT void edge_inputs_item(const EdgeInputItems *a, int i, int j) {
+    int bin[PLANES];
+    for (int plane = 0; plane < PLANES; plane++)
+        bin[plane] = *plane_at(a->planes, plane, i, j);
+    float sharpness = (float)bin[PLANE_SHARPNESS] / (float)MOST_SHARPNESS;
+    float strength = bin[PLANE_DIST] < BIN_FAR ? sharpness : 0;
+    float *symmetric = tensor_row(&a->symmetric, i, j), *directed = tensor_row(&a->directed, i, j);
+    draw_distance(&a->basis, bin[PLANE_DIST], symmetric);
+    draw_angle(&a->basis, bin[PLANE_OMEGA], strength, symmetric + IMAGE_OMEGA);
+    draw_distance(&a->basis, bin[PLANE_DIST_LOW], symmetric + IMAGE_THETA);
+    draw_distance(&a->basis, bin[PLANE_DIST_HIGH], symmetric + IMAGE_THETA + DISTANCE_CHANNELS);
+    symmetric[EDGE_SYMMETRIC - 1] = sharpness;
+    draw_angle(&a->basis, bin[PLANE_THETA], strength, directed);
+    draw_angle(&a->basis, bin[PLANE_PHI], strength, directed + 2);
+    bool linked = bin[PLANE_DIST_LOW] < BIN_FAR || MAX(i - j, j - i) <= EDGE_ALWAYS_WITHIN;
+    *tensor_row(&a->absent, i, j) = linked ? 0 : EDGE_ABSENT;
+}

@@ -1,0 +1,79 @@
+/* What the operations with weights take. Both the C and the CUDA compiler read this file. */
+#pragma once
+
+#include "tensor/tensor.h"
+
+/* Back ends size their working memory by these. */
+enum { WIDEST_LAYER = 32768, MOST_KEYS = 8192, WIDEST_HEAD = 512 };
+
+typedef enum {
+    ACTIVATION_NONE,
+    ACTIVATION_SILU,
+    ACTIVATION_GELU,
+    ACTIVATION_SIGMOID,
+    ACTIVATION_SQRT,
+    ACTIVATION_RECIPROCAL,
+    ACTIVATION_GLU, /* the first half of the channels times the sigmoid of the second */
+} Activation;
+
+/* Layer normalisation. */
+typedef struct {
+    Tensor scale, shift;
+} Norm;
+
+/* A matrix rounded to bytes, as bytes.h lays it out. */
+typedef struct {
+    const int8_t *values;
+    const float *scales;
+    const int32_t *sums;
+} ByteMatrix;
+
+/* A linear layer, or with a window a convolution over the first two axes that pads with zeros. */
+typedef struct {
+    int outputs, inputs, height, width;
+    Tensor bias;
+    void *packed; /* the back end's own form of the weights */
+
+    Array source;     /* [outputs, inputs, height, width] on the host; after packing, only if `mapped` */
+    bool mapped;      /* too large to copy for nothing: a CPU reads the weights where they lie */
+    ByteMatrix bytes; /* if it has values, a CPU reads them instead of `source` */
+} Linear;
+
+HOST_DEVICE int linear_depth(const Linear *layer) {
+    return layer->inputs * layer->height * layer->width;
+}
+
+enum { DENSE_INPUTS = 3, DENSE_TERMS = 3 };
+
+/* Up to two layers with what stands around them, as one pass over the rows:
+ *
+ *     y = activation(layer(norm(inputs, joined)) + the terms of `add`)
+ *     out = then_activation(then(y)) * gate + residual
+ *
+ * All but `input[0]` and `layer` may be left out. Only `layer` may have a window, and a gate has no window,
+ * gate or residual of its own. */
+typedef struct Dense {
+    Tensor input[DENSE_INPUTS];
+    const Norm *norm;
+    const Linear *layer;
+    Tensor add[DENSE_TERMS];
+    Activation activation;
+    const Linear *then;
+    Activation then_activation;
+    const struct Dense *gate;
+    Tensor residual;
+    bool planar; /* store each channel of the result as a contiguous matrix */
+} Dense;
+
+/* out (+)= scale * a b, for each matrix of a batch: [N, M, K] by [N, K, P]. */
+typedef struct {
+    Tensor a, b, out;
+    float scale;
+    bool accumulate;
+} Matmul;
+
+/* softmax(query keyᵀ / √D) value, for each head: [heads, Q, D] with [heads, K, D]. */
+typedef struct {
+    Tensor query, key, value, out;
+    Tensor roots; /* if given, receives the square root of every weight: [heads, Q, K] */
+} Attention;

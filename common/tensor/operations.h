@@ -1,0 +1,44 @@
+/* Every operation but the products. Each is one function in elements/ that computes item (i, j) of its work:
+ * a ROW item is shared by a team of lanes (see lanes.h), and a POINT item is scalar code. A back end makes its
+ * table from this list, by looping over the items or by launching them. */
+#pragma once
+
+// clang-format off
+#define OPERATIONS(X) \
+    X(blend, BlendItems, ROW) \
+    X(norm, NormItems, ROW) \
+    X(norm_planes, NormItems, ROW) \
+    X(softmax, RowItems, ROW) \
+    X(row_sums, RowItems, ROW) \
+    X(gather, GatherItems, ROW) \
+    X(rotary, RotaryItems, ROW) \
+    X(to_patches, PatchItems, ROW) \
+    X(from_patches, PatchItems, ROW) \
+    X(noise, NoiseItems, POINT) \
+    X(contact_hints, HintItems, POINT) \
+    X(template_image, TemplateImageItems, POINT) \
+    X(attend_template, AttendTemplateItems, POINT) \
+    X(expected_image, ExpectedImageItems, ROW) \
+    X(planes, PlanesItems, ROW) \
+    X(edge_inputs, EdgeInputItems, POINT) \
+    X(neighbour_costs, RowItems, POINT) \
+    X(smallest, RowItems, ROW) \
+    X(trace_frames, RowItems, POINT) \
+    X(relative_frames, RelativeFrameItems, POINT) \
+    X(move_frames, MoveFrameItems, POINT) \
+    X(trace_targets, TraceItems, POINT) \
+    X(shorten_paths, TraceItems, ROW) \
+    X(squared_distances, TraceItems, POINT) \
+    X(transform_points, TraceItems, ROW) \
+    X(orthonormalise, TraceItems, ROW) \
+    X(scale_axes, TraceItems, ROW) \
+    X(laplacian, TraceItems, ROW) \
+    X(eliminate, TraceItems, ROW) \
+    X(majorise, TraceItems, ROW) \
+    X(handedness, TraceItems, POINT) \
+    X(mirror, TraceItems, POINT)
+// clang-format on
+
+#define X(name, Items, team) OPERATION_##name,
+typedef enum { OPERATIONS(X) OPERATION_COUNT } Operation;
+#undef X

@@ -1,0 +1,68 @@
+#include "networks/adapter.h"
+
+#include "tensor/ops.h"
+
+/* The first layer is linear, so it is summed as ESM-2 goes. Each sum is a pass over the result. */
+enum { LAYERS_PER_SUM = 3 };
+
+bool adapter_exists(const Record *weights) {
+    return record_find(weights, "adapter.maps.weight");
+}
+
+void adapter_load(Adapter *adapter, Parameters *p) {
+    parameters_enter(p, "adapter.");
+    *adapter = (Adapter){
+        .maps = parameters_table(p, "maps"),
+        .maps_bias = parameters_vector(p, "maps", ".bias"),
+        .state = parameters_linear(p, "state"),
+        .hidden = parameters_linear(p, "hidden"),
+        .ends = parameters_linear(p, "ends"),
+        .offset = parameters_table_transposed(p, "offset"),
+        .single = parameters_linear(p, "single"),
+        .pair = parameters_linear(p, "pair"),
+        .contact = parameters_linear(p, "contact"),
+    };
+}
+
+Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const char *sequence) {
+    Scope whole = context_scope(c);
+    EsmState state = esm_begin(c, esm, sequence);
+    int tokens = state.x.shape[1], length = tokens - ESM_EXTRA_TOKENS, heads = esm->heads;
+    context_require(c, adapter->maps.shape[2] == esm->layer_count * heads, "adapter");
+    Tensor sums = context_new_planar(c, tokens, tokens, adapter->maps.shape[1]);
+    Tensor roots = context_new_planar(c, tokens, tokens, LAYERS_PER_SUM * heads);
+    Scope scope = context_scope(c);
+    for (int first = 0; first < esm->layer_count; first += LAYERS_PER_SUM) {
+        int count = MIN(LAYERS_PER_SUM, esm->layer_count - first);
+        for (int k = 0; k < count; k++) {
+            state = esm_layer(c, esm, first + k, state, view_planes(view_slice(roots, 2, k * heads, heads)));
+            KEEP(c, scope, state.x);
+        }
+        op_matmul(c, (Matmul){view_slice(adapter->maps, 2, first * heads, count * heads),
+                              view_swapped(view_flat(view_slice(roots, 2, 0, count * heads))),
+                              view_swapped(view_flat(sums)), .scale = 1, .accumulate = first > 0});
+    }
+    Reading reading = {.hidden = esm_end(c, esm, state)};
+    KEEP(c, whole, reading.hidden, sums);
+    reading.maps = op_add(c, view_slice(view_slice(sums, 0, 1, length), 1, 1, length), adapter->maps_bias);
+    KEEP(c, whole, reading.hidden, reading.maps);
+    return reading;
+}
+
+Language adapter_run(Context *c, const Adapter *w, Reading reading) {
+    int length = reading.maps.shape[0];
+    Scope scope = context_scope(c);
+    Tensor state = op_linear(c, reading.hidden, &w->state), ends = op_linear(c, state, &w->ends);
+    Tensor x = op_dense(c, &(Dense){{reading.maps, view_transposed(reading.maps)},
+                                    .layer = &w->hidden,
+                                    .add = {view_transposed(view_chunk(ends, 0, 2)), view_chunk(ends, 1, 2),
+                                            op_by_offset(c, w->offset, length)},
+                                    .activation = ACTIVATION_SILU});
+    Tensor logit = view_planes(op_linear(c, x, &w->contact));
+    Language language = {.single = op_linear(c, state, &w->single)};
+    language.pair = op_linear(c, x, &w->pair);
+    language.contacts = op_blend(
+        c, &(Blend){.terms = {{logit, 0.5f}, {view_swapped(logit), 0.5f}}, .activation = ACTIVATION_SIGMOID});
+    KEEP(c, scope, language.single, language.pair, language.contacts);
+    return language;
+}

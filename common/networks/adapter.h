@@ -1,0 +1,26 @@
+/* The adapter: from ESM-2's attention and last hidden state to additions to the embedding. */
+#pragma once
+
+#include "networks/esm.h"
+
+typedef struct {
+    Tensor maps, maps_bias; /* [1, pair width, layers * heads] */
+    Linear state, hidden, ends, single, pair, contact;
+    Tensor offset;
+} Adapter;
+
+/* What the adapter takes from ESM-2. */
+typedef struct {
+    Tensor hidden; /* [1, L, ESM-2's width] */
+    Tensor maps;   /* [L, L, pair width]: its first layer, on the square roots of all attention maps */
+} Reading;
+
+typedef struct {
+    Tensor single, pair;
+    Tensor contacts; /* [1, L, L]: probabilities */
+} Language;
+
+bool adapter_exists(const Record *weights);
+void adapter_load(Adapter *adapter, Parameters *p);
+Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const char *sequence);
+Language adapter_run(Context *c, const Adapter *adapter, Reading reading);

@@ -1,0 +1,19 @@
+/* The SCL's atom branch: graph convolutions over the covalent bonds, and each residue's choice among the atoms.
+ */
+#pragma once
+
+#include "tensor/context.h"
+#include "tensor/parameters.h"
+
+enum { ATOMS_MOST_LAYERS = 16 };
+
+typedef struct {
+    Tensor atom, residue;
+    Linear layers[ATOMS_MOST_LAYERS], query, prior;
+    int layer_count;
+} AtomBranch;
+
+void atoms_load(AtomBranch *branch, Parameters *p);
+
+/* [1, L, width]: the mean of the atoms that each residue chose. */
+Tensor atoms_run(Context *c, const AtomBranch *branch, const char *sequence, Tensor node, Tensor edge);

@@ -1,0 +1,37 @@
+/* ESM-2 (Lin et al., 2023), the frozen text encoder, of any size. Its caller steps it through the layers, and
+ * so can use each layer's attention without keeping them all. */
+#pragma once
+
+#include "tensor/context.h"
+#include "tensor/parameters.h"
+
+enum { ESM_MOST_LAYERS = 96, ESM_EXTRA_TOKENS = 2 }; /* one token stands before the chain and one after it */
+
+typedef struct {
+    Norm attention_norm, norm;
+    Linear query, key, value, attention_out, expand, contract;
+} EsmLayer;
+
+typedef struct {
+    Tensor embedding;
+    int layer_count, heads, head_size;
+    float frequencies[WIDEST_HEAD / 2];
+    EsmLayer layers[ESM_MOST_LAYERS];
+    Norm last_norm;
+} Esm;
+
+typedef struct {
+    Tensor x;     /* [1, L + 2, width] */
+    Tensor turns; /* the positions' rotations */
+} EsmState;
+
+/* The names are Hugging Face's without "esm.", and the metadata has `heads`. */
+void esm_load(Esm *esm, Parameters *p);
+
+EsmState esm_begin(Context *c, const Esm *esm, const char *sequence);
+
+/* `roots` [heads, L + 2, L + 2], unless it is none, receives the square root of the layer's attention. */
+EsmState esm_layer(Context *c, const Esm *esm, int layer, EsmState state, Tensor roots);
+
+/* The last hidden state of the residues, [1, L, width]. */
+Tensor esm_end(Context *c, const Esm *esm, EsmState state);

@@ -1,0 +1,39 @@
+#include "stages/encode.h"
+
+#include <string.h>
+
+#include "stages/stage.h"
+
+const Option ENCODE_OPTIONS[] = {
+    {"range", "A-B", "take only residues A to B of each sequence", OPTION_RANGE, SETTING(encode.range),
+     .least = 1, .most = 1e6},
+    {"keep-esm", NULL, "add ESM-2's outputs to the embedding", OPTION_FLAG, SETTING(encode.keep_esm)},
+    {"cache", "DIR", "where tdf-fetch put the language model", OPTION_TEXT, SETTING(encode.cache)},
+    {0},
+};
+
+static Tensor per_template(Tensor t, int length, int channels) {
+    return tensor_given(t) ? view_reshaped(t, (int)(tensor_count(t) / length / channels), length, channels) : t;
+}
+
+void encode_run(Session *s, const Job *in, Job *out) {
+    Context *c = &s->context;
+    const Model *model = s->model;
+    const char *sequence = job_sequence(in);
+    int length = (int)strlen(sequence);
+    Evidence evidence = {.contacts = job_get(c, in, "contacts")};
+    evidence.templates = per_template(job_get(c, in, "template"), length, 9);
+    evidence.match = per_template(job_get(c, in, "match"), length, 4);
+    context_require(c, evidence.templates.shape[0] == evidence.match.shape[0], "template and match");
+    if (model->has_language) {
+        Reading reading = adapter_read(c, &model->adapter, &model->esm, sequence);
+        evidence.language = adapter_run(c, &model->adapter, reading);
+        if (s->settings->encode.keep_esm) {
+            job_put(c, out, "esm_hidden", reading.hidden, 2);
+            job_put(c, out, "esm_maps", reading.maps, 3);
+        }
+    }
+    Embedding embedding = encoder_run(c, &model->encoder, sequence, &evidence);
+    job_put(c, out, "single", embedding.single, 2);
+    job_put(c, out, "pair", embedding.pair, 3);
+}

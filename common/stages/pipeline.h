@@ -1,0 +1,20 @@
+/* Takes one record through a run of stages: checks it, loads its model, rehearses, computes. */
+#pragma once
+
+#include "stages/stage.h"
+
+/* Receives each result, and on the way each geometry if `wants_geometry`; the record lasts for the call. False
+ * ends the pipeline's work on this record. */
+typedef struct {
+    bool (*deliver)(void *receiver, Record *record, bool is_result, bool last_sample, Error *error);
+    void *receiver;
+    bool wants_geometry;
+} Delivery;
+
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_FAILED, /* this record did; the next may not */
+    OUTCOME_FATAL,  /* so would every other */
+} Outcome;
+
+Outcome pipeline_run(Session *session, Record *record, const Delivery *delivery, Error *error);

@@ -1,0 +1,22 @@
+#include "stages/settings.h"
+
+Settings settings_default(Stage first, Stage last) {
+    return (Settings){.first = first,
+                      .last = last,
+                      .device = "auto",
+                      .diffuse = {.temperature = -1, .samples = 1, .seed = DEFAULT_SEED}};
+}
+
+const Option COMMON_OPTIONS[] = {
+    {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, SETTING(output), .letter = 'o'},
+    {"model", "NAME|PATH",
+     "esm2-650m, base, or a file of weights (default: the one that the record names, else esm2-650m)",
+     OPTION_TEXT, SETTING(model)},
+    {"device", "auto|cpu|cuda[:N]", "where to compute (default auto: a GPU if there is one)", OPTION_TEXT,
+     SETTING(device)},
+    {"precision", PRECISION_NAMES, "rounded products (default), or exact ones", OPTION_CHOICE,
+     SETTING(precision)},
+    {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, SETTING(threads), .least = 1, .most = 1024},
+    {"quiet", NULL, "show no progress", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
+    {0},
+};

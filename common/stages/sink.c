@@ -1,0 +1,60 @@
+#include "stages/sink.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error) {
+    *sink = (Sink){.stream = {.output = &sink->output}, .is_stream = is_stream};
+    if (!output_open(&sink->output, path, error))
+        return false;
+    if (!is_stream || !output_is_terminal(&sink->output))
+        return true;
+    output_abandon(&sink->output);
+    return error_set(error, "the output is a binary stream: pipe it to the next tool, or use -o FILE");
+}
+
+bool sink_put(Sink *sink, Record *record, bool last, Error *error) {
+    sink->written++;
+    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+}
+
+static void report_repeats(Sink *sink) {
+    if (sink->repeats)
+        error_report("and the same for %lld more", (long long)sink->repeats);
+    sink->repeats = 0;
+}
+
+bool sink_fail(Sink *sink, Record *record, bool upstream, bool last, Error *error) {
+    const char *id = record_get(record, "id"), *cause = record_get_or(record, "error", "no cause is given");
+    Error whole;
+    error_set(&whole, "%.*s%s%s", id ? (int)text_fit(id, 80) : 0, id ? id : "", id ? ": " : "", cause);
+    if (upstream) {
+        if (!sink->failed_upstream++)
+            error_set(&sink->first_upstream, "%.40s: %.900s", record_get_or(record, "tool", "an earlier tool"),
+                      whole.message);
+    } else if (sink->failed++ && text_equal(cause, sink->last_failure.message) && sink->is_stream) {
+        sink->repeats++; /* their ids are in the stream */
+    } else {
+        report_repeats(sink);
+        error_report("%s", whole.message);
+        error_set(&sink->last_failure, "%s", cause);
+    }
+    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+}
+
+int sink_close(Sink *sink, const Error *lost) {
+    report_repeats(sink);
+    if (sink->failed_upstream == 1)
+        error_report("a record failed earlier, in %s", sink->first_upstream.message);
+    else if (sink->failed_upstream)
+        error_report("%lld records failed earlier; the first in %s", (long long)sink->failed_upstream,
+                     sink->first_upstream.message);
+    Error error;
+    if (!lost && sink->written && !output_close(&sink->output, &error))
+        lost = &error;
+    output_abandon(&sink->output);
+    if (lost)
+        error_report("%s", lost->message);
+    return lost || sink->failed || sink->failed_upstream ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,26 @@
+/* A tool's output, and its account of the records that failed. */
+#pragma once
+
+#include "formats/stream.h"
+
+typedef struct {
+    Output output;
+    StreamWriter stream;
+    bool is_stream;
+    int64_t written, failed, failed_upstream;
+    Error last_failure, first_upstream;
+    int64_t repeats; /* failures with the same cause as the last, which were not shown */
+} Sink;
+
+/* `path` may be NULL, for stdout. A stream is refused if it would go to a terminal. */
+bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error);
+
+/* Counts a result, and writes it if the output is a stream. False means that the output is lost. */
+bool sink_put(Sink *sink, Record *record, bool last, Error *error);
+
+/* The same for an error record, which it reports unless it is an earlier tool's. */
+bool sink_fail(Sink *sink, Record *record, bool upstream, bool last, Error *error);
+
+/* Gives the exit status. `lost` is why the run stopped early, or NULL. A file is put in place only if the run
+ * ended and something worked, so a run that fails outright leaves an older result alone. */
+int sink_close(Sink *sink, const Error *lost);

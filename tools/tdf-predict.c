@@ -1,0 +1,21 @@
+#include "stages/tool.h"
+
+static const Option OWN[] = {
+    {"until", STAGE_NAMES, "stop after this stage, and write its records", OPTION_CHOICE,
+     .offset = offsetof(Settings, last)},
+    {0},
+};
+
+int main(int argc, char **argv) {
+    const Command command = {
+        .name = "tdf-predict",
+        .operands = "[FASTA|STREAM]...",
+        .summary = "Predict each sequence's structure: the five stages in one process. The records of a stream "
+                   "go on from where they are.",
+        .example = "tdf-predict --outdir models --png maps proteins.fa",
+        .tables = {FOLD_OPTIONS, EXPORT_OPTIONS, OWN, DIFFUSE_OPTIONS, ENCODE_OPTIONS, COMMON_OPTIONS},
+    };
+    Settings settings = settings_default(STAGE_ENCODE, STAGE_FOLD);
+    settings.resumes = true;
+    return tool_main(&command, settings, argc, argv);
+}

@@ -1,0 +1,66 @@
+# What every bats file loads. Each test starts in an empty folder, with the tools on its PATH and a cache of its own.
+# shellcheck disable=SC2034 # the variables are the tests' to use
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$BATS_TEST_DIRNAME/..")
+BUILD=$(cd "$ROOT" && realpath "${BUILD:-build}")
+GOLDEN=$ROOT/tests/golden
+SHARED=${SHARED:-$ROOT/../shared}
+PYTHON=${PYTHON:-$ROOT/build/venv/bin/python}
+USER_CACHE=${USER_CACHE:-${TDFOLD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tdfold}}
+export PATH=$BUILD/bin:$PATH USER_CACHE PYTHONDONTWRITEBYTECODE=1
+
+VILLIN=MLSDEDFKAVFGMTRSAFANLPLWKQQNLKKEKGLF
+UBIQUITIN=MQIFVKTLTGKTITLEVEPSDTIENVKAKIQDKEGIPPDQQRLIFAGKQLEDGRTLSDYNIQKESTLHLVLRLRGG
+
+setup() {
+    cd "$BATS_TEST_TMPDIR" || return
+    export TDFOLD_CACHE=$BATS_TEST_TMPDIR/cache
+    unset TDFOLD_MODELS
+    set -o pipefail
+}
+
+# fasta ID SEQUENCE [ID SEQUENCE]...
+fasta() {
+    printf '>%s\n%s\n' "$@"
+}
+
+# golden CASE KIND: a golden file as a record of that kind.
+golden() {
+    tdf-inspect --set "kind=$2" --set "id=$1" --set "model=${1%-evidence}" "$GOLDEN/$1.safetensors"
+}
+
+# refused STATUS MESSAGE COMMAND...: it ends with that status, and says that on stderr. Its stdout is in ./out.
+refused() {
+    local status=0
+    "${@:3}" >out 2>err || status=$?
+    cat err
+    [ "$status" = "$1" ]
+    grep -qF -- "$2" err
+    [ "$(grep -c -e Sanitizer -e 'runtime error' err)" = 0 ]
+}
+
+# oracle NAME [ARGUMENT]...: runs tests/oracles/NAME.py, which asserts with other people's libraries.
+oracle() {
+    "$PYTHON" "$ROOT/tests/oracles/$1.py" "${@:2}"
+}
+
+# needs_python MODULE...
+needs_python() {
+    "$PYTHON" -c 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' "$@" ||
+        skip "needs Python with: $*"
+}
+
+needs_program() {
+    command -v "$1" >/dev/null || skip "needs $1"
+}
+
+needs_shared() {
+    [ -e "$SHARED/$1" ] || skip "needs ../shared/$1"
+}
+
+# The default model's ESM-2, from the user's own cache.
+needs_language() {
+    export TDFOLD_CACHE=$USER_CACHE
+    compgen -G "$TDFOLD_CACHE/esm2_t33_650M*/prepared*" >/dev/null || skip "needs ESM-2: run tdf-fetch"
+}

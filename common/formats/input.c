@@ -11,12 +11,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+enum { LONGEST_LINE = 1 << 16 };
+
 struct Input {
     gzFile file;
     char *name;
     Error failure;
     size_t start, end; /* of what is read but not yet taken */
-    uint8_t buffer[INPUT_MOST_PEEK];
+    uint8_t buffer[LONGEST_LINE + 1];
 };
 
 Input *input_open(const char *path, Error *error) {
@@ -91,13 +93,38 @@ size_t input_read(Input *input, void *bytes, size_t count) {
 
 int input_character(Input *input) {
     if (input->end - input->start < 2)
-        fill(input, sizeof input->buffer);
+        fill(input, INPUT_MOST_PEEK);
     if (input->start == input->end)
         return EOF;
     int character = input->buffer[input->start++];
     if (character == '\r' && input->start < input->end && input->buffer[input->start] == '\n')
         input->start++;
     return character == '\r' ? '\n' : character;
+}
+
+static char *line_end(char *text, size_t count) {
+    char *feed = memchr(text, '\n', count),
+         *carriage = memchr(text, '\r', feed ? (size_t)(feed - text) : count);
+    return carriage ? carriage : feed;
+}
+
+char *input_line(Input *input, size_t *length) {
+    char *buffer = (char *)input->buffer, *end = line_end(buffer + input->start, input->end - input->start);
+    if (!end || (*end == '\r' && end + 1 == buffer + input->end)) {
+        fill(input, LONGEST_LINE);
+        end = line_end(buffer, input->end);
+    }
+    if (!end && input->end == LONGEST_LINE)
+        error_set(&input->failure, "cannot read %s: it has a line of more than %d bytes", input->name,
+                  LONGEST_LINE);
+    if (!end && (!input->end || *input->failure.message))
+        return NULL;
+    char *line = buffer + input->start, *last = buffer + input->end;
+    end = end ? end : last;
+    *length = end - line;
+    input->start = MIN(end + 1, last) - buffer + (end + 1 < last && end[0] == '\r' && end[1] == '\n');
+    *end = '\0';
+    return line;
 }
 
 bool input_failed(const Input *input, Error *error) {

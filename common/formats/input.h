@@ -19,5 +19,9 @@ size_t input_peek(Input *input, size_t count, const uint8_t **bytes);
 size_t input_read(Input *input, void *bytes, size_t count);
 int input_character(Input *input); /* for text: every kind of line end is '\n' */
 
+/* The next line without its end (LF, CRLF or CR), or NULL. The caller may change it, and it holds until the
+ * next call on the input. A line of more than 64 KB is a failure. */
+char *input_line(Input *input, size_t *length);
+
 /* Whether reading stopped for another reason than a proper end. */
 bool input_failed(const Input *input, Error *error);

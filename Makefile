@@ -74,5 +74,6 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
--include tests/rules.mk
+include common/tensor/cuda/rules.mk
+include tests/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

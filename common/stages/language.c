@@ -126,10 +126,7 @@ static bool add_rounded(Record *prepared, const Array *array, Error *error) {
         record_borrow(prepared, *array);
         return true;
     }
-    Array layout = {.type = TYPE_I8,
-                    .rank = 4,
-                    .shape = {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}};
-    int8_t *values = add_part(prepared, array, "bytes", layout, error);
+    int8_t *values = add_part(prepared, array, "bytes", bytes_layout(outputs, inputs), error);
     float *scales =
         add_part(prepared, array, "scales", (Array){.type = TYPE_F32, .rank = 1, .shape = {outputs}}, error);
     int32_t *sums =

@@ -15,6 +15,12 @@ static inline bool bytes_can_hold(int64_t outputs, int64_t inputs) {
     return outputs % BYTES_STRIP == 0 && inputs % BYTES_MIXED == 0;
 }
 
+static inline Array bytes_layout(int64_t outputs, int64_t inputs) {
+    return (Array){.type = TYPE_I8,
+                   .rank = 4,
+                   .shape = {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}};
+}
+
 /* In place and unscaled. Channels that are count / BYTES_MIXED apart are mixed, so vectors need no shuffles. */
 static inline void bytes_turn(float *row, int count) {
     for (int span = count / 2; span >= count / BYTES_MIXED; span /= 2)

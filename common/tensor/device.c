@@ -1,7 +1,11 @@
 #include "tensor/device.h"
 
+#include <dlfcn.h>
 #include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
 
+#include "base/machine.h"
 #include "base/text.h"
 #include "tensor/cpu/cpu.h"
 
@@ -16,10 +20,43 @@ bool device_is_name(const char *name) {
     return text_equal(name, "auto") || text_equal(name, "cpu") || gpu_number(name) >= 0;
 }
 
+/* Asks the driver itself, so that a machine without a GPU never loads cuBLAS. */
+static bool has_gpu(int number, Error *error) {
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    int (*start)(unsigned) = driver ? (int (*)(unsigned))dlsym(driver, "cuInit") : NULL;
+    int (*count_gpus)(int *) = driver ? (int (*)(int *))dlsym(driver, "cuDeviceGetCount") : NULL;
+    if (!start || !count_gpus)
+        return error_set(error, "this machine has no NVIDIA driver");
+    int count = 0, status = start(0);
+    status = status ? status : count_gpus(&count);
+    if (status)
+        return error_set(error, "the NVIDIA driver finds no GPU (CUDA error %d)", status);
+    return number < count ||
+           error_set(error, "there is no GPU %d: this machine has %d, counted from 0", number, count);
+}
+
+static Backend *open_gpu(int number, Precision precision, Error *error) {
+    char *path = machine_beside_program("../lib/tdfold/libtdfold-cuda.so");
+    bool built = access(path, F_OK) == 0;
+    void *library = built ? dlopen(path, RTLD_NOW) : NULL;
+    free(path);
+    DeviceEntry *create = library ? (DeviceEntry *)dlsym(library, "tdfold_cuda_create") : NULL;
+    if (!create)
+        error_set(error, "%s",
+                  built ? dlerror()
+                        : "TDFold was built without CUDA: put nvcc on the PATH, and run make again");
+    return create ? create(DEVICE_VERSION, number, precision, error) : NULL;
+}
+
 Backend *device_open(const char *name, Precision precision, Error *error) {
-    if (gpu_number(name) >= 0) {
-        error_set(error, "this build has no CUDA back end");
-        return NULL;
-    }
+    int number = gpu_number(name);
+    bool tried = !text_equal(name, "cpu") && has_gpu(MAX(number, 0), error);
+    Backend *gpu = tried ? open_gpu(MAX(number, 0), precision, error) : NULL;
+    if (!gpu && number >= 0)
+        error_prefix(error, "cannot use --device %s", name);
+    if (gpu || number >= 0)
+        return gpu;
+    if (tried)
+        error_report("using the CPU, not the GPU: %s", error->message);
     return cpu_create(NULL, precision, error);
 }

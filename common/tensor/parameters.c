@@ -234,10 +234,11 @@ Linear parameters_mapped_linear(Parameters *p, const char *name) {
         return packed(p, layer);
     }
     const int64_t *shape = bytes->shape, outputs = shape[0] * BYTES_STRIP, inputs = shape[1] * BYTES_GROUP;
+    Array layout = bytes_layout(outputs, inputs);
+    bool fits = bytes->type == layout.type && array_same_shape(bytes, &layout) && array_count(bytes);
     if (!require(p, bytes,
-                 p->backend->reads_bytes && bytes->type == TYPE_I8 && bytes->rank == 4 &&
-                     shape[2] == BYTES_STRIP && shape[3] == BYTES_GROUP && array_count(bytes) &&
-                     bytes_can_hold(outputs, inputs) && MAX(outputs, inputs) <= WIDEST_LAYER))
+                 fits && p->backend->reads_bytes && bytes_can_hold(outputs, inputs) &&
+                     MAX(outputs, inputs) <= WIDEST_LAYER))
         return (Linear){0};
     Linear layer = {.outputs = (int)outputs, .inputs = (int)inputs, .height = 1, .width = 1, .mapped = true};
     layer.bytes = (ByteMatrix){bytes->data, column_values(p, name, ".scales", TYPE_F32, layer.outputs),

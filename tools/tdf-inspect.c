@@ -17,6 +17,7 @@ static const Option OPTIONS[] = {
     {"select", NULL, "write the records as a stream", OPTION_FLAG, AT(select)},
     {"set", "KEY=VALUE", "like --select, with this metadata changed; an empty value removes it", OPTION_TEXTS,
      AT(changes)},
+    {"rename", "OLD=NEW", "like --select, with this tensor renamed", OPTION_TEXTS, AT(renames)},
     {"compare", "FILE", "compare the tensors with those of FILE's records, in order", OPTION_TEXT,
      AT(reference)},
     {"tolerance", "X",
@@ -44,5 +45,6 @@ int main(int argc, char **argv) {
     free(inspection.kinds.items);
     free(inspection.tensors.items);
     free(inspection.changes.items);
+    free(inspection.renames.items);
     return status;
 }

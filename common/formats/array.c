@@ -1,5 +1,6 @@
 #include "formats/array.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -94,4 +95,21 @@ void array_to_floats(const Array *array, size_t first, size_t count, float *rest
     else
         for (size_t index = 0; index < count; index++)
             out[index] = (float)array_value(array, first + index);
+}
+
+Difference array_difference(const Array *array, const Array *expected) {
+    double squared_error = 0, squared_size = 0, largest = 0, unequal = 0;
+    size_t count = array_count(array);
+    for (size_t k = 0; k < count; k++) {
+        double value = array_value(expected, k), difference = fabs(array_value(array, k) - value);
+        squared_error += difference * difference;
+        squared_size += value * value;
+        largest = fmax(largest, difference);
+        unequal += difference != 0;
+    }
+    if (unequal == 0)
+        return (Difference){0};
+    return (Difference){array_type_is_real(expected->type) ? sqrt(squared_error / squared_size)
+                                                           : unequal / (double)count,
+                        largest};
 }

@@ -35,3 +35,11 @@ const char *array_shape_text(const Array *array, char text[SHAPE_TEXT]); /* "[37
 /* Elements of any type. */
 void array_to_floats(const Array *array, size_t first, size_t count, float *out);
 double array_value(const Array *array, size_t index);
+
+typedef struct {
+    double error; /* the relative RMS, or for whole numbers the share that differ */
+    double largest;
+} Difference;
+
+/* For two arrays of one shape. */
+Difference array_difference(const Array *array, const Array *expected);

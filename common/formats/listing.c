@@ -1,6 +1,5 @@
 #include "formats/listing.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,20 +66,11 @@ bool listing_compare(FILE *file, const Record *record, const Array *array, const
         fprintf(file, "\t\t%s\n", expected ? "other shape" : "missing");
         return false;
     }
-    double squared_error = 0, squared_size = 0, largest = 0, unequal = 0;
-    for (size_t k = 0, count = array_count(array); k < count; k++) {
-        double value = array_value(expected, k), difference = fabs(array_value(array, k) - value);
-        squared_error += difference * difference;
-        squared_size += value * value;
-        largest = fmax(largest, difference);
-        unequal += difference != 0;
-    }
-    double error = unequal == 0                         ? 0
-                   : array_type_is_real(expected->type) ? sqrt(squared_error / squared_size)
-                                                        : unequal / (double)array_count(array);
-    fprintf(file, "%.3g\t%.3g\t%s\n", error, largest,
-            unequal == 0         ? "equal"
-            : error <= tolerance ? "close"
-                                 : "different");
-    return error <= tolerance;
+    Difference difference = array_difference(array, expected);
+    bool close = difference.error <= tolerance;
+    fprintf(file, "%.3g\t%.3g\t%s\n", difference.error, difference.largest,
+            difference.error == 0 ? "equal"
+            : close               ? "close"
+                                  : "different");
+    return close;
 }

@@ -11,13 +11,22 @@
 #include "stages/source.h"
 
 static bool writes_stream(const Inspection *inspection) {
-    return inspection->select || inspection->changes.count;
+    return inspection->select || inspection->changes.count || inspection->renames.count;
+}
+
+/* Whether each reads "left=right", with something on the left, and on the right too if `both`. */
+static bool are_pairs(Texts texts, bool both) {
+    for (int k = 0; k < texts.count; k++) {
+        const char *equals = strchr(texts.items[k], '=');
+        if (!equals || equals == texts.items[k] || (both && !equals[1]))
+            return false;
+    }
+    return true;
 }
 
 const char *inspect_conflict(const Inspection *inspection) {
-    for (int k = 0; k < inspection->changes.count; k++)
-        if (!strchr(inspection->changes.items[k], '=') || *inspection->changes.items[k] == '=')
-            return "--set takes KEY=VALUE";
+    if (!are_pairs(inspection->changes, false) || !are_pairs(inspection->renames, true))
+        return "--set takes KEY=VALUE, and --rename OLD=NEW";
     int actions =
         inspection->metadata + inspection->dump + writes_stream(inspection) + (inspection->reference != NULL);
     return actions > 1 ? "choose one of --metadata, --dump, --select and --compare" : NULL;
@@ -56,12 +65,25 @@ static bool choose(Chooser *chooser, Record *record, Arrival *arrival) {
     return false;
 }
 
+static const char *new_name(Texts renames, const char *name) {
+    for (int k = 0; k < renames.count; k++)
+        if (text_starts(renames.items[k], name) && renames.items[k][strlen(name)] == '=')
+            return renames.items[k] + strlen(name) + 1;
+    return name;
+}
+
 /* The record's metadata and its chosen tensors, which stay the record's. */
 static bool narrow(const Inspection *inspection, const Record *record, Record *narrowed, Error *error) {
     record_copy_metadata(narrowed, record);
-    for (int k = 0; k < record->count; k++)
-        if (listed(inspection->tensors, record->arrays[k].name))
-            record_borrow(narrowed, record->arrays[k]);
+    for (int k = 0; k < record->count; k++) {
+        Array array = record->arrays[k];
+        if (!listed(inspection->tensors, array.name))
+            continue;
+        array.name = new_name(inspection->renames, array.name);
+        if (record_find(narrowed, array.name))
+            return error_set(error, "two tensors would be named '%s'", array.name);
+        record_borrow(narrowed, array);
+    }
     for (int k = 0; kind_of(record) != KIND_ERROR && k < inspection->tensors.count; k++)
         if (!record_find(record, inspection->tensors.items[k]))
             return error_set(error, "%.80s has no tensor '%s'", record_get_or(record, "id", "a record"),
@@ -79,8 +101,6 @@ static void change(Record *record, Texts changes) {
             record_unset(record, key);
         free(key);
     }
-    if (changes.count && kind_of(record) == KIND_WEIGHTS)
-        weights_seal(record);
 }
 
 typedef struct {
@@ -124,8 +144,12 @@ static bool handle(Inspector *inspector, int64_t number, const Record *whole, bo
                    Error *error) {
     Record record = {0};
     bool failed = kind_of(whole) == KIND_ERROR, done = narrow(inspector->inspection, whole, &record, error);
+    const Inspection *inspection = inspector->inspection;
     if (done && !failed)
-        change(&record, inspector->inspection->changes);
+        change(&record, inspection->changes);
+    if (done && kind_of(&record) == KIND_WEIGHTS &&
+        inspection->changes.count + inspection->renames.count + inspection->tensors.count)
+        weights_seal(&record);
     done = done &&
            (inspector->sink.is_stream || (failed && !upstream) || show(inspector, number, &record, error)) &&
            (failed ? sink_fail(&inspector->sink, &record, upstream, last, error)

@@ -14,7 +14,7 @@ typedef struct {
 
     /* What to do with them: at most one of these, and for none a listing. */
     bool metadata, dump, select;
-    Texts changes;
+    Texts changes, renames;
     const char *reference;
     double tolerance;
 } Inspection;

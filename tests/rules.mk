@@ -3,13 +3,44 @@
 VENV = build/venv
 UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: test test-programs test-sanitized lint lint-quick format
+TEST_PROGRAMS = $(patsubst tests/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/programs/*.c)) $(BUILD)/tests/harness
+
+.PHONY: test test-programs test-sanitized check-gpu gpu-kit speed benchmark lint lint-quick format
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -o $@
 
-test-programs: all $(UNIT_TESTS)
+$(BUILD)/tests/%: $(BUILD)/obj/tests/programs/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/tests/libraries: $(addprefix $(BUILD)/obj/tests/,speed/libraries.o harness/trial.o) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) -ldnnl -o $@
+
+$(BUILD)/tests/harness: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/harness/*.c)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) -o $@
+
+# The CUDA back end's own sources on a stand-in for a GPU, which plays the driver too.
+EMULATED = $(BUILD)/tests/libcuda.so.1
+COMPILE_EMULATED = $(CXX) -std=c++17 -D_GNU_SOURCE -Icommon $(CUDA_FLAGS) -fopenmp-simd -Wall -Wextra $(if $(WERROR),-Werror) \
+                   -O2 -g -MMD -MP
+
+$(BUILD)/obj/emulated/kernels.o: common/tensor/cuda/kernels.cu Makefile
+	@mkdir -p $(@D)
+	$(COMPILE_EMULATED) -include tests/cuda/emulator.h -x c++ -c $< -o $@
+
+$(BUILD)/obj/emulated/%.o: tests/cuda/%.cpp Makefile
+	@mkdir -p $(@D)
+	$(COMPILE_EMULATED) -c $< -o $@
+
+$(EMULATED): $(CUDA_OBJECTS) $(addprefix $(BUILD)/obj/emulated/,kernels.o runtime.o blas.o)
+	@mkdir -p $(@D)
+	$(CXX) -shared -fopenmp -Wl,-z,defs $^ -o $@
+
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS) $(if $(CUDA_HOME),$(EMULATED))
 
 # Without the oracles the tests that need them skip, so a failure here is no reason to stop.
 $(VENV)/ready: tests/requirements.txt
@@ -25,14 +56,38 @@ test:
 test-sanitized:
 	@+$(MAKE) --no-print-directory test BUILD=$(BUILD)/sanitized SANITIZE=1
 
-C_FILES = $(shell find common tools tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cpp')
+check-gpu: all $(TEST_PROGRAMS)
+	BUILD=$(BUILD) SET=$(SET) tests/check-gpu
+
+# All that `BUILD=build/kit tests/check-gpu` needs beside the tracked files, small enough to carry to a GPU.
+gpu-kit: all $(TEST_PROGRAMS)
+	scripts/gpu-kit $(BUILD) $(BUILD)/kit
+
+SHARED ?= ../shared
+LENGTHS ?= 50 100 300 500
+LANGUAGE_FOLDER = $(firstword $(wildcard $(or $(TDFOLD_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tdfold)/esm2_t33_650M*))
+
+speed: export PATH := $(abspath $(BUILD))/bin:$(PATH)
+speed:
+	@$(PACKAGES) speed
+	@+$(AGAIN) all $(TEST_PROGRAMS) $(BUILD)/tests/libraries $(VENV)/ready
+	tests/speed/chains $(LENGTHS) | $(BUILD)/tests/stage-times --device cpu
+	$(BUILD)/tests/libraries
+	$(VENV)/bin/python tests/speed/reference.py $(SHARED) $(LANGUAGE_FOLDER) $(LENGTHS)
+
+benchmark: all
+	@test -d "$(SET)" || { echo "SET must name a folder of ID.fasta and ID.pdb files." && exit 2; }
+	$(BUILD)/bin/tdf-predict $(OPTIONS) --outdir $(BUILD)/benchmark "$(SET)"/*.fasta
+	scripts/accuracy "$(SET)" $(BUILD)/benchmark
+
+C_FILES =  $(shell find common tools tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cpp')
 SHELL_FILES = $(shell grep -rlE '^#!.*(/sh|bash|bats)$$' .ci scripts examples tests) $(wildcard tests/*.bash)
 TYPED_PYTHON = $(shell find scripts examples -name '*.py')
-TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(CUDA_HOME),,common/tensor/cuda/%),$(filter %.c,$(C_FILES))))
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(STANDARD) -Itests $(if $(filter $<,$(KERNELS)),-DSET=$(lastword $(SETS)) $(SET_$(lastword $(SETS)))) \
+	clang-tidy --quiet $< -- $(STANDARD) $(CUDA_FLAGS) $(if $(filter $<,$(KERNELS)),-DSET=$(lastword $(SETS)) $(SET_$(lastword $(SETS)))) \
 	    2>/dev/null
 	@touch $@
 

@@ -1,0 +1,25 @@
+/* Pairs the residues of two chains by their sequences: BLOSUM62, with gaps of 11 + 1 a residue. */
+#pragma once
+
+#include "protein/chain.h"
+
+typedef struct {
+    int paired, identical;
+    double
+        expect; /* how many alignments this good two unrelated sequences would have; 0 if one holds the other */
+} Alignment;
+
+/* Gives each residue i of `a` its partner[i] in `b`, or -1. For a bare sequence, pass chain_create's chain.
+ * Unresolved stretches are found from the coordinates, and the residue numbers are only a hint of their length.
+ * Versions of one protein are aligned to their ends; homologues, over the part that is alike. */
+Alignment align_chains(const Chain *a, const Chain *b, int *partner);
+
+bool align_is_significant(Alignment alignment);
+
+/* Counts the pairs of any alignment, and leaves `expect` zero. */
+Alignment align_count(const Chain *a, const Chain *b, const int *partner);
+
+/* Whether residues i and i + 1 have CA atoms that are too far apart for neighbours. */
+bool align_chain_breaks(const Chain *chain, int i);
+
+int align_similarity(int kind, int other); /* BLOSUM62 */

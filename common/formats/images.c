@@ -1,12 +1,29 @@
 #include "formats/images.h"
 
+#include <errno.h>
 #include <png.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/kinds.h"
 #include "formats/output.h"
+#include "formats/planes.h"
+#include "protein/doubt.h"
+
+static const struct {
+    const char *keyword, *key; /* in an image's text, and in a record's metadata */
+} TEXTS[] = {
+    {"Title", "id"}, {"Sequence", "sequence"}, {"Range", "range"}, {"Chain", "chain"}, {"Numbers", "numbers"}};
+
+enum { MOST_TINT = 16 }; /* grey levels between a pixel's channels */
+
+static char *path_of(const char *stem, Plane plane) {
+    return text_format("%s.%s.png", stem, geometry_plane_name(plane));
+}
 
 static void on_png_error(png_structp png, png_const_charp message) {
     error_set(png_get_error_ptr(png), "%s", message);
@@ -27,7 +44,18 @@ static void write_rows(png_structp png, const Geometry *geometry, Plane plane, u
     }
 }
 
-static bool encode(FILE *file, const Geometry *geometry, Plane plane, const png_text text[2], Error *error) {
+static void write_texts(png_structp png, png_infop info, const Record *record) {
+    for (int k = 0; k < COUNT(TEXTS); k++) {
+        png_text text = {.compression =
+                             k ? PNG_TEXT_COMPRESSION_NONE : PNG_ITXT_COMPRESSION_NONE, /* ids are UTF-8 */
+                         .key = (char *)TEXTS[k].keyword,
+                         .text = (char *)record_get(record, TEXTS[k].key)};
+        if (text.text)
+            png_set_text(png, info, &text, 1);
+    }
+}
+
+static bool encode(FILE *file, const Record *record, const Geometry *geometry, Plane plane, Error *error) {
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, NULL);
     png_infop info = png_create_info_struct(png);
     uint8_t *row = NEW(uint8_t, geometry->length);
@@ -38,7 +66,7 @@ static bool encode(FILE *file, const Geometry *geometry, Plane plane, const png_
                      PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
         png_set_filter(png, 0, PNG_FILTER_NONE); /* the planes are runs of "far" between noisy patches */
         png_set_compression_strategy(png, Z_RLE);
-        png_set_text(png, info, text, 2);
+        write_texts(png, info, record);
         png_write_info(png, info);
         write_rows(png, geometry, plane, row);
         png_write_end(png, NULL);
@@ -49,21 +77,133 @@ static bool encode(FILE *file, const Geometry *geometry, Plane plane, const png_
     return done;
 }
 
-bool images_write(const char *stem, const Geometry *geometry, const char *id, const char *sequence,
-                  Error *error) {
-    const png_text text[2] = {
-        {.compression = PNG_ITXT_COMPRESSION_NONE, .key = "Title", .text = (char *)id},
-        {.compression = PNG_TEXT_COMPRESSION_NONE, .key = "Sequence", .text = (char *)sequence}};
+bool images_write(const char *stem, const Record *record, Error *error) {
+    Geometry geometry = kind_geometry(record);
     bool done = true;
     for (Plane plane = 0; done && plane < PLANES; plane++) {
-        char *path = text_format("%s.%s.png", stem, geometry_plane_name(plane));
+        char *path = path_of(stem, plane);
         Output output;
         done = output_open(&output, path, error) &&
-               (encode(output.file, geometry, plane, text, error) ||
+               (encode(output.file, record, &geometry, plane, error) ||
                 error_prefix(error, "cannot write %s", path)) &&
                output_close(&output, error);
         output_abandon(&output);
         free(path);
+    }
+    return done;
+}
+
+char *images_stem(const char *path) {
+    char *stem = NULL;
+    for (Plane plane = 0; !stem && plane < PLANES; plane++) {
+        char *ending = path_of("", plane);
+        if (text_ends(path, ending))
+            stem = text_format("%.*s", (int)(strlen(path) - strlen(ending)), path);
+        free(ending);
+    }
+    return stem;
+}
+
+/* Editors leave colour profiles that libpng finds fault with, and no profile is used. */
+static void on_png_warning(png_structp png, png_const_charp message) {
+    (void)png, (void)message;
+}
+
+static void read_texts(png_structp png, png_infop info, Record *record) {
+    png_textp texts;
+    for (int count = png_get_text(png, info, &texts, NULL); count > 0; count--, texts++)
+        for (int k = 0; k < COUNT(TEXTS); k++)
+            if (text_equal(texts->key, TEXTS[k].keyword) && *texts->text)
+                record_set(record, TEXTS[k].key, "%s", texts->text);
+}
+
+/* Which byte of a 16-bit sample holds its grey level: the first, unless a program widened them without scaling.
+ */
+static int level_byte(png_bytepp rows, int length, int channels) {
+    for (int i = 0; i < length; i++)
+        for (int j = 0; j < length; j++)
+            if (rows[i][2 * channels * j])
+                return 0;
+    return 1;
+}
+
+/* The rows are RGB or RGBA. Their numbers are taken as they are, whatever gamma the file claims, and what is
+ * transparent is white. */
+static bool read_pixels(png_structp png, png_infop info, Geometry *geometry, Plane plane, Error *error) {
+    png_bytepp rows = png_get_rows(png, info);
+    int length = geometry->length, channels = png_get_channels(png, info),
+        size = png_get_bit_depth(png, info) / 8;
+    int byte = size == 2 ? level_byte(rows, length, channels) : 0, step = geometry_pixel_step(plane);
+    for (int i = 0; i < length; i++)
+        for (int j = 0; j < length; j++) {
+            const uint8_t *pixel = rows[i] + channels * size * j;
+            int red = pixel[byte], green = pixel[size + byte], blue = pixel[2 * size + byte];
+            int opacity = channels == 4 ? pixel[3 * size] : UINT8_MAX;
+            int level = UINT8_MAX - (UINT8_MAX - (red + green + blue + 1) / 3) * opacity / UINT8_MAX;
+            if (opacity && MAX(red, MAX(green, blue)) - MIN(red, MIN(green, blue)) > MOST_TINT)
+                return error_set(error,
+                                 "the pixel in row %d, column %d is coloured, and only greys stand for bins",
+                                 i + 1, j + 1);
+            geometry->planes[plane][i * length + j] = (uint8_t)((level + step / 2) / step);
+        }
+    return true;
+}
+
+static bool take_image(png_structp png, png_infop info, Record *record, Geometry *geometry, Plane plane,
+                       Error *error) {
+    int width = (int)png_get_image_width(png, info), height = (int)png_get_image_height(png, info);
+    if (width != height || (geometry->length && width != geometry->length))
+        return error_set(error, "it is %d by %d pixels, but must have one for each pair of residues%s", width,
+                         height, geometry->length ? ", as the distance image has" : "");
+    if (!geometry->length && !planes_create(record, width, geometry, error))
+        return false;
+    read_texts(png, info, record);
+    if ((int)strlen(record_get(record, "sequence")) != width)
+        return error_set(error, "it is %d pixels wide, but its sequence has %zu residues: was it resized?",
+                         width, strlen(record_get(record, "sequence")));
+    return read_pixels(png, info, geometry, plane, error);
+}
+
+static bool decode(FILE *file, Record *record, Geometry *geometry, Plane plane, Error *error) {
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning);
+    png_infop info = png_create_info_struct(png);
+    volatile bool done = error_set(error, "out of memory");
+    if (info && !setjmp(png_jmpbuf(png))) {
+        png_init_io(png, file);
+        png_set_user_limits(png, LONGEST_CHAIN, LONGEST_CHAIN);
+        png_read_png(png, info, PNG_TRANSFORM_EXPAND | PNG_TRANSFORM_GRAY_TO_RGB, NULL);
+        done = take_image(png, info, record, geometry, plane, error);
+    } else {
+        error_prefix(error, "it is not a whole PNG of at most %d pixels a side", LONGEST_CHAIN);
+    }
+    png_destroy_read_struct(&png, &info, NULL);
+    return done;
+}
+
+static bool read_plane(const char *path, Record *record, Geometry *geometry, Plane plane, Error *error) {
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    bool done = decode(file, record, geometry, plane, error) || error_prefix(error, "%s", path);
+    fclose(file);
+    return done;
+}
+
+bool images_read(const char *path, Record *record, Error *error) {
+    char *stem = images_stem(path);
+    Geometry geometry = {0};
+    bool done = true, present[PLANES] = {0};
+    for (Plane plane = 0; done && plane < (stem ? PLANES : 1); plane++) {
+        char *own = stem ? path_of(stem, plane) : text_copy(path);
+        present[plane] = plane == PLANE_DIST || access(own, F_OK) == 0;
+        done = !present[plane] || read_plane(own, record, &geometry, plane, error);
+        free(own);
+    }
+    free(stem);
+    if (done) {
+        doubt_bare_maps(&geometry, !present[PLANE_DIST_LOW] || !present[PLANE_DIST_HIGH],
+                        !present[PLANE_SHARPNESS]);
+        geometry_reconcile(&geometry);
     }
     return done;
 }

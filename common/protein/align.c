@@ -137,7 +137,7 @@ static void move_gaps_to_breaks(const Chain *a, const Chain *b, int *partner) {
                 slide_gap(a, b, partner, i, direction);
 }
 
-static void invert(const int *from, int from_count, int *to, int to_count) {
+void align_invert(const int *from, int from_count, int *to, int to_count) {
     memset(to, -1, to_count * sizeof *to);
     for (int i = 0; i < from_count; i++)
         if (from[i] >= 0)
@@ -163,9 +163,9 @@ static double search(const Chain *a, const Chain *b, const Padded padded[2], int
             pair_by(parasail_sw_trace_scan_32, &padded[0], &padded[1], partner);
     }
     move_gaps_to_breaks(a, b, partner);
-    invert(partner, a->length, inverse, b->length);
+    align_invert(partner, a->length, inverse, b->length);
     move_gaps_to_breaks(b, a, inverse);
-    invert(inverse, b->length, partner, a->length);
+    align_invert(inverse, b->length, partner, a->length);
     return KARLIN_K * a->length * b->length * exp(-KARLIN_LAMBDA * score);
 }
 
@@ -174,7 +174,7 @@ Alignment align_chains(const Chain *a, const Chain *b, int *partner) {
     int *inverse = NEW(int, b->length);
     double expect = 0;
     if (pair_as_part(&padded[1], &padded[0], inverse))
-        invert(inverse, b->length, partner, a->length);
+        align_invert(inverse, b->length, partner, a->length);
     else if (!pair_as_part(&padded[0], &padded[1], partner))
         expect = search(a, b, padded, partner, inverse);
     for (int k = 0; k < 2; k++) {

@@ -19,6 +19,9 @@ bool align_is_significant(Alignment alignment);
 /* Counts the pairs of any alignment, and leaves `expect` zero. */
 Alignment align_count(const Chain *a, const Chain *b, const int *partner);
 
+/* From the partners of one chain to those of the other. */
+void align_invert(const int *from, int from_count, int *to, int to_count);
+
 /* Whether residues i and i + 1 have CA atoms that are too far apart for neighbours. */
 bool align_chain_breaks(const Chain *chain, int i);
 

@@ -6,10 +6,19 @@
 #include "formats/record.h"
 
 typedef struct {
-    const char *png;
+    const char *png, *npz; /* folders */
 } ExportSettings;
 
-extern const Option EXPORT_OPTIONS[];
+/* The options' entries, for a table whose ExportSettings lie at `start`. */
+#define EXPORT_ENTRIES(start)                                                                                  \
+    {"png", "DIR", "also write each plane as DIR/ID.PLANE.png", OPTION_TEXT,                                   \
+     .offset = (start) + offsetof(ExportSettings, png)},                                                       \
+    {                                                                                                          \
+        "npz", "DIR", "also write DIR/ID.npz, with distributions as trRosetta's", OPTION_TEXT,                 \
+            .offset = (start) + offsetof(ExportSettings, npz)                                                  \
+    }
+
+extern const Option EXPORT_OPTIONS[]; /* for Settings */
 
 bool exports_wanted(const ExportSettings *settings);
 bool exports_prepare(const ExportSettings *settings, Error *error); /* makes the folders */

@@ -4,8 +4,6 @@
 
 #include "base/memory.h"
 #include "protein/align.h"
-}
-
 enum { WINDOW = 5 }; /* residues on each side that count as nearby */
 
 /* A distance's half-width in bins, for residues of doubt 1: small along the chain, and growing with distance.

@@ -16,8 +16,8 @@
 
 static const struct {
     const char *keyword, *key; /* in an image's text, and in a record's metadata */
-} TEXTS[] = {
-    {"Title", "id"}, {"Sequence", "sequence"}, {"Range", "range"}, {"Chain", "chain"}, {"Numbers", "numbers"}};
+} TEXTS[] = {{"Title", "id"},    {"Sequence", "sequence"}, {"Range", "range"},
+             {"Chain", "chain"}, {"Numbers", "numbers"},   {"pLDDT curve", "plddt_curve"}};
 
 enum { MOST_TINT = 16 }; /* grey levels between a pixel's channels */
 

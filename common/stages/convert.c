@@ -80,15 +80,14 @@ bool convert_alone(const Item *item, const char *name, Record *geometry, Error *
 
 /* `own` is the geometry of `chain`. */
 static bool project(const Record *own, const Chain *chain, const Chain *target, const int *partner,
-                    Record *record, Error *error) {
+                    Alignment alignment, Record *record, Error *error) {
     Geometry geometry, from = kind_geometry(own);
     if (!planes_create(record, target->length, &geometry, error))
         return false;
-    Alignment alignment = align_count(target, chain, partner);
     record_set(record, "identity", "%.3f", (double)alignment.identical / alignment.paired);
     record_set(record, "coverage", "%.3f", (double)alignment.paired / target->length);
     geometry_project(&geometry, &from, partner);
-    doubt_homologue(&geometry, target, chain, partner);
+    doubt_homologue(&geometry, target, chain, partner, alignment);
     geometry_reconcile(&geometry);
     return true;
 }
@@ -108,7 +107,7 @@ static bool align_onto(const Item *item, const char *name, Record *record, Error
                  error_set(error, "its sequence is not like that of %.80s (the best alignment has E = %.2g)",
                            item_id(item), alignment.expect)) &&
                 (!is_structure || measure(chain, &own, error)) &&
-                project(is_structure ? &own : &item->record, chain, &target, partner, record, error);
+                project(is_structure ? &own : &item->record, chain, &target, partner, alignment, record, error);
     if (done && is_structure)
         record_set(record, "source_chain", "%s", chain->name);
     record_destroy(&own);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/kinds.h"
 #include "formats/planes.h"
+#include "protein/doubt.h"
 #include "stages/convert.h"
 #include "stages/sink.h"
 #include "stages/source.h"
@@ -94,6 +95,14 @@ static void tell(const Geom *geom, const Item *item, const Record *made) {
                      100 * strtod(record_get(made, "coverage"), NULL));
 }
 
+static void allow_for_unknown(Record *record) {
+    Geometry geometry = kind_geometry(record);
+    char *curve = doubt_plddt_curve(&geometry);
+    if (curve)
+        record_set(record, "plddt_curve", "%s", curve);
+    free(curve);
+}
+
 /* `target` is NULL for the item's own sequence. */
 static bool make(Geom *geom, const Item *item, const Record *target, Error *error) {
     const GeomSettings *settings = geom->settings;
@@ -104,10 +113,12 @@ static bool make(Geom *geom, const Item *item, const Record *target, Error *erro
                     error_set(error, "it holds no sequence; give one with --sequence"));
     if (made && (settings->into || settings->residues || settings->maps))
         made = splice_into(&record, target, settings->residues, settings->maps, error);
-    if (made)
+    if (made) {
+        allow_for_unknown(&record);
         tell(geom, item, &record);
-    else
+    } else {
         kind_make_error(&record, error->message);
+    }
     return put(geom, &record, false, error);
 }
 

@@ -64,3 +64,20 @@ needs_language() {
     export TDFOLD_CACHE=$USER_CACHE
     compgen -G "$TDFOLD_CACHE/esm2_t33_650M*/prepared*" >/dev/null || skip "needs ESM-2: run tdf-fetch"
 }
+
+# random_model NAME [WIDTH LAYERS HEADS]: NAME.safetensors, a model whose small ESM-2 is in the folder NAME.
+random_model() {
+    BUILD=$BUILD "$ROOT/tests/random-model" "$PWD/$1" "${2:-64}" "${3:-2}" "${4:-4}"
+}
+
+# flip FILE OFFSET: changes one byte.
+flip() {
+    local byte
+    byte=$(od -An -tu1 -j "$2" -N1 "$1")
+    printf '%b' "\\0$(printf %o $((byte ^ 1)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# metadata KEY [FILE]: the key's value in each record.
+metadata() {
+    tdf-inspect --metadata "${@:2}" | awk -F '\t' -v key="$1" '$2 == key { print $3 }' | xargs
+}

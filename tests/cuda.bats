@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# The CUDA back end: its own sources on the stand-in of tests/cuda, and on a GPU if there is one.
+load common
+
+has_gpu() {
+    echo MKVL | tdf-encode --model base --device cuda -o /dev/null 2>/dev/null
+}
+
+# Copies of the tools that find the stand-in as their back end and as the driver.
+emulate() {
+    [ -e "$BUILD/tests/libcuda.so.1" ] || skip "needs the CUDA Toolkit"
+    [[ $BUILD != *sanitized* ]] || skip "ASan does not follow the stand-in's fibres"
+    mkdir -p emulated/{bin,lib/tdfold}
+    cp "$BUILD"/bin/tdf-{encode,diffuse,decode,scl,fold,predict} "$BUILD/tests/harness" emulated/bin
+    ln -s "$BUILD/share" emulated/share
+    ln -s "$BUILD/tests/libcuda.so.1" emulated/lib/tdfold/libtdfold-cuda.so
+    export PATH=$PWD/emulated/bin:$PATH LD_LIBRARY_PATH=$BUILD/tests
+}
+
+@test "on a GPU, make check-gpu's checks pass" {
+    has_gpu || skip "needs a GPU"
+    BUILD=$BUILD "$ROOT/tests/check-gpu" operations goldens language repeats
+}
+
+@test "without a GPU, --device cuda is an error and auto is the CPU" {
+    ! has_gpu || skip "this machine has a GPU"
+    fasta a MKVL >a.fa
+    refused 1 "cannot use --device cuda" tdf-predict --model base --device cuda a.fa
+    tdf-predict --model base a.fa 2>err | cmp - <(tdf-predict --model base --device cpu a.fa)
+    [ ! -s err ]
+    [ "$(LD_DEBUG=files tdf-predict --model base a.fa 2>&1 | grep -c cublas)" = 0 ]
+}
+
+@test "the real library has code for Turing to Hopper and PTX, and loads with no driver" {
+    library=$BUILD/lib/tdfold/libtdfold-cuda.so
+    [ -e "$library" ] || skip "needs the CUDA Toolkit"
+    needs_program cuobjdump
+    [ "$(cuobjdump --list-elf "$library" | grep -oE 'sm_[0-9]+' | sort -u | xargs)" = "sm_75 sm_80 sm_86 sm_89 sm_90" ]
+    cuobjdump --list-ptx "$library" | grep sm_90
+    ! has_gpu || skip "this machine has a GPU"
+    fasta a MKVL >a.fa # the stand-in plays the driver alone, which the real runtime turns down
+    LD_LIBRARY_PATH=$BUILD/tests refused 1 "CUDA failed in starting" tdf-predict --model base --device cuda a.fa
+    LD_LIBRARY_PATH=$BUILD/tests refused 0 "using the CPU, not the GPU" tdf-predict --model base a.fa
+}
+
+@test "emulated: every operation matches its plain form" {
+    emulate
+    harness --device cuda --length 5
+    harness --device cuda --length 35
+}
+
+@test "emulated: a convolution that overflows the staging area is taken in parts" {
+    emulate
+    harness --device cuda --length 243 convolution-128
+}
+
+@test "emulated: the goldens hold" {
+    emulate
+    "$ROOT/tests/goldens" base-evidence all --device cuda
+}
+
+@test "emulated: a prediction with a language model is the CPU's, and the pipe's" {
+    emulate
+    random_model esm
+    tdf-fetch --from esm esm.safetensors
+    fasta a MKVLAAGIWDE >a.fa
+    predict=(tdf-predict --model esm.safetensors a.fa)
+    "${predict[@]}" --device cpu --precision f32 --until diffuse -o cpu.tdf
+    "${predict[@]}" --device cuda --precision f32 --until diffuse | tdf-inspect --compare cpu.tdf --tolerance 1e-4
+    "${predict[@]}" --until diffuse -o gpu.tdf
+    tdf-inspect --compare cpu.tdf --tolerance 1e-2 gpu.tdf
+    tdf-decode gpu.tdf | tdf-scl | tdf-fold | cmp - <("${predict[@]}" --device cuda:0)
+}
+
+@test "emulated: too little memory is that record's error, with the need" {
+    emulate
+    "$ROOT/tests/speed/chains" 900 6 >two.fa
+    EMULATED_MEGABYTES=400 refused 1 "length900: it needs 1." tdf-predict --model base two.fa
+    grep -F "of GPU memory" err
+    grep -q "id: length6" out
+}
+
+@test "emulated: a failure of any call ends the run with its cause, and a GPU that is not there is named" {
+    emulate
+    fasta a MKVL b MKVL >a.fa
+    for call in 1 2 3 4 100 450 900 901 902 903 1300; do
+        EMULATED_FAILURE=$call refused 1 "CUDA failed in" tdf-predict --model base --device cuda a.fa
+        [ ! -s out ]
+    done
+    refused 1 "there is no GPU 1" tdf-predict --model base --device cuda:1 a.fa
+    EMULATED_GPUS=0 refused 1 "finds no GPU" tdf-predict --model base --device cuda a.fa
+}

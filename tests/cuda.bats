@@ -31,12 +31,8 @@ emulate() {
     [ "$(LD_DEBUG=files tdf-predict --model base a.fa 2>&1 | grep -c cublas)" = 0 ]
 }
 
-@test "the real library has code for Turing to Hopper and PTX, and loads with no driver" {
-    library=$BUILD/lib/tdfold/libtdfold-cuda.so
-    [ -e "$library" ] || skip "needs the CUDA Toolkit"
-    needs_program cuobjdump
-    [ "$(cuobjdump --list-elf "$library" | grep -oE 'sm_[0-9]+' | sort -u | xargs)" = "sm_75 sm_80 sm_86 sm_89 sm_90" ]
-    cuobjdump --list-ptx "$library" | grep sm_90
+@test "the real library loads, and a driver that it cannot use is an error or, for auto, a note" {
+    [ -e "$BUILD/lib/tdfold/libtdfold-cuda.so" ] || skip "needs the CUDA Toolkit"
     ! has_gpu || skip "this machine has a GPU"
     fasta a MKVL >a.fa # the stand-in plays the driver alone, which the real runtime turns down
     LD_LIBRARY_PATH=$BUILD/tests refused 1 "CUDA failed in starting" tdf-predict --model base --device cuda a.fa

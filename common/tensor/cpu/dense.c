@@ -7,6 +7,7 @@
 
 enum {
     TILES_PER_TURN = 8,
+    COLUMNS_AHEAD = 8,
     WIDE_WEIGHTS = 1 << 18, /* from here on, threads share out the columns */
     SHARED_ROW_BYTES = 8 << 20,
 };
@@ -53,20 +54,53 @@ void dense_input_row(const Dense *d, int i, int j, float *row) {
         norm_row(d->norm, row, row, inputs);
 }
 
+_Static_assert((int)KERNEL_ROWS == (int)NORM_MOST_ROWS, "rows are normalised a kernel's worth at a time");
+
+/* To the tile's rows from `first` on. */
+static void norm_six(const Norm *norm, const float *const in[KERNEL_ROWS], Tile to, int first) {
+    float *out[KERNEL_ROWS];
+    for (int r = 0; r < KERNEL_ROWS; r++)
+        out[r] = tile_row(to, first + r);
+    int width = to.channels;
+    WITH_COMMON_WIDTHS(width, norm_rows(norm, in, out, KERNEL_ROWS, width))
+}
+
+void dense_input_column(const Dense *d, int i, int j, Tile column) {
+    const Tensor *x = &d->input[0];
+    const float *in[KERNEL_ROWS];
+    if (!d->norm || !is_plain_rows(d) || i < 0 || i + KERNEL_ROWS > x->shape[0] || j < 0 || j >= x->shape[1]) {
+        for (int r = 0; r < KERNEL_ROWS; r++)
+            dense_input_row(d, i + r, j, tile_row(column, r));
+        return;
+    }
+    for (int r = 0; r < KERNEL_ROWS; r++) {
+        in[r] = tensor_row(x, i + r, j);
+        for (int k = 0; k < column.channels; k += CACHE_LINE / 4)
+            __builtin_prefetch(in[r] + COLUMNS_AHEAD * x->stride[1] + k);
+    }
+    norm_six(d->norm, in, column, 0);
+}
+
 static void pack_inputs(const Dense *d, const Pixels *pixels, Rows rows, Scratch scratch) {
     const Linear *layer = d->layer;
     Tile x = tile_create(&scratch, pixels->count, rows.depth);
-    if (rows.depth > layer->inputs || (d->norm && is_plain_rows(d))) {
+    if (rows.depth > layer->inputs) {
         for (int row = 0; row < x.count; row++)
             for (int down = 0, first = 0; down < layer->height; down++)
                 for (int across = 0; across < layer->width; across++, first += layer->inputs)
                     dense_input_row(d, pixels->i[row] + down - layer->height / 2,
                                     pixels->j[row] + across - layer->width / 2, tile_row(x, row) + first);
-    } else {
-        for (int k = 0, first = 0; first < layer->inputs; first += d->input[k++].shape[2])
-            tile_load(tile_channels(x, first, d->input[k].shape[2]), &d->input[k], pixels);
-        for (int row = 0; d->norm && row < x.count; row++)
-            norm_row(d->norm, tile_row(x, row), tile_row(x, row), x.channels);
+        rows_pack(rows, x.values, x.stride, x.count, scratch);
+        return;
+    }
+    bool direct = d->norm && is_plain_rows(d);
+    for (int k = 0, first = 0; !direct && first < layer->inputs; first += d->input[k++].shape[2])
+        tile_load(tile_channels(x, first, d->input[k].shape[2]), &d->input[k], pixels);
+    for (int first = 0; d->norm && first < x.count; first += KERNEL_ROWS) {
+        const float *in[KERNEL_ROWS];
+        for (int r = 0, row = first; r < KERNEL_ROWS; r++, row += row + 1 < x.count)
+            in[r] = direct ? tensor_row(&d->input[0], pixels->i[row], pixels->j[row]) : tile_row(x, row);
+        norm_six(d->norm, in, x, first);
     }
     rows_pack(rows, x.values, x.stride, x.count, scratch);
 }
@@ -107,6 +141,7 @@ static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch 
 }
 
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
+    pixels_fetch(out, pixels);
     y = continue_from(d, y, pixels, &scratch);
     if (d->gate) {
         Tile gate = continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch);
@@ -127,7 +162,15 @@ static void dense_by_rows(const Cpu *cpu, const Dense *d, const Tensor *out) {
     for (int first = 0; first < count; first += TILE) {
         Scratch scratch = scratch_of_thread(cpu);
         Pixels pixels = pixels_in_order(out->shape[1], first, MIN(TILE, count - first));
-        Tile y = first_product(d, &pixels, &scratch);
+        Pixels next = pixels_in_order(out->shape[1], first + TILE, CLAMP(count - first - TILE, 0, TILE));
+        Rows rows = rows_for_layer(&scratch, d->layer, pixels.count);
+        pack_inputs(d, &pixels, rows, scratch);
+        for (int k = 0; k < DENSE_INPUTS; k++)
+            pixels_fetch(&d->input[k], &next);
+        for (int k = 0; k < DENSE_TERMS; k++)
+            pixels_fetch(&d->add[k], &pixels);
+        pixels_fetch(d->gate ? &d->gate->input[0] : &d->residual, &pixels);
+        Tile y = apply(d->layer, rows, pixels.count, &scratch);
         dense_finish(d, y, out, &pixels, scratch);
     }
 }

@@ -9,6 +9,18 @@
 #define SUFFIXED(name, set) #name "_" QUOTED(set)
 #define PER_SET(name) __asm__(SUFFIXED(name, SET)) /* gives each set's copy a symbol of its own */
 
+/* Compiles a statement once more for each of the networks' common widths, where its loops unroll and need no
+ * masks. */
+#define WITH_COMMON_WIDTHS(width, statement)                                                                   \
+    switch (width) {                                                                                           \
+    case 32: statement; break;                                                                                 \
+    case 64: statement; break;                                                                                 \
+    case 96: statement; break;                                                                                 \
+    case 128: statement; break;                                                                                \
+    case 192: statement; break;                                                                                \
+    default: statement;                                                                                        \
+    }
+
 /* operands.c: the two sides of a product.
  *
  * Both are packed as 32-bit words along the depth: a float, two shorts or four bytes. For shorts, each row and
@@ -45,7 +57,16 @@ Format format_of(const Cpu *cpu) PER_SET(format_of); /* for all but a ByteMatrix
 
 Rows rows_create(Scratch *scratch, Format format, int count, int depth) PER_SET(rows_create);
 Rows rows_for_layer(Scratch *scratch, const Linear *layer, int count) PER_SET(rows_for_layer);
-Rows rows_from(Rows rows, int first) PER_SET(rows_from);
+
+static inline Rows rows_from(Rows rows, int first) {
+    rows.words += first * rows.stride;
+    rows.scales += first;
+    return rows;
+}
+
+/* Row r of `from` becomes packed row first + r * spacing.  It does not turn them. */
+void rows_pack_spaced(const Rows *rows, int first, int spacing, const float *from, ptrdiff_t stride, int count)
+    PER_SET(rows_pack_spaced);
 void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratch scratch) PER_SET(rows_pack);
 
 size_t columns_words(Format format, int count, int depth) PER_SET(columns_words);
@@ -112,6 +133,10 @@ typedef struct {
 
 Pixels pixels_in_order(int columns, int first, int count) PER_SET(pixels_in_order);
 
+/* Starts to bring a large tensor's rows into the cache. Work on a tile alternates between memory and
+ * arithmetic, which hides the pattern from the processor's own prefetching. */
+void pixels_fetch(const Tensor *t, const Pixels *pixels) PER_SET(pixels_fetch);
+
 void tile_load(Tile tile, const Tensor *from, const Pixels *pixels) PER_SET(tile_load);
 void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) PER_SET(tile_add);
 void tile_store(Tile tile, const Tensor *to, const Pixels *pixels) PER_SET(tile_store);
@@ -121,6 +146,9 @@ Tile tile_activate(Tile tile, Activation activation) PER_SET(tile_activate);
 
 /* Row (i, j) of the joined inputs, normalised; zeros outside the tensor. */
 void dense_input_row(const Dense *d, int i, int j, float *row) PER_SET(dense_input_row);
+
+/* The same for KERNEL_ROWS rows, from (i, j) down. */
+void dense_input_column(const Dense *d, int i, int j, Tile column) PER_SET(dense_input_column);
 
 /* All that follows the first layer's product y, up to the store. */
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch)

@@ -31,20 +31,32 @@ Rows rows_for_layer(Scratch *scratch, const Linear *layer, int count) {
     return rows;
 }
 
-Rows rows_from(Rows rows, int first) {
-    rows.words += first * rows.stride;
-    rows.scales += first;
-    return rows;
-}
-
 #ifdef INTRINSIC
 static const float SHORT_LENGTH = 32767, TINY = 1e-30f;
 
-ELEMENT void pack_shorts(const float *from, int depth, int32_t *words, float *scale) {
-    float length = sqrtf(lanes_dot(from, from, depth)) + TINY, factor = SHORT_LENGTH / length;
+/* Up to KERNEL_ROWS rows at once, so that their sums overlap; beyond `count` the last is done again. */
+ELEMENT void pack_shorts(const Rows *rows, int first, int spacing, const float *from, ptrdiff_t stride,
+                         int count, int depth) {
+    const float *in[KERNEL_ROWS];
+    int32_t *out[KERNEL_ROWS];
+    Lanes squares[KERNEL_ROWS];
+    float factor[KERNEL_ROWS];
+    for (int r = 0; r < KERNEL_ROWS; r++) {
+        in[r] = from + MIN(r, count - 1) * stride;
+        out[r] = rows->words + (first + MIN(r, count - 1) * spacing) * rows->stride;
+        squares[r] = lanes_fill(0);
+    }
     for (int k = 0; k < depth; k += LANES)
-        words_store_shorts(words + k / 2, lanes_round(lanes_load(from + k, depth - k) * factor));
-    *scale = length * (1 / SHORT_LENGTH);
+        for (int r = 0; r < KERNEL_ROWS; r++)
+            squares[r] += lanes_load(in[r] + k, depth - k) * lanes_load(in[r] + k, depth - k);
+    for (int r = 0; r < KERNEL_ROWS; r++) {
+        float scale = sqrtf(lanes_sum(squares[r])) * (1 / SHORT_LENGTH) + TINY;
+        rows->scales[first + MIN(r, count - 1) * spacing] = scale;
+        factor[r] = 1 / scale;
+    }
+    for (int k = 0; k < depth; k += LANES)
+        for (int r = 0; r < KERNEL_ROWS; r++)
+            words_store_shorts(out[r] + k / 2, lanes_round(lanes_load(in[r] + k, depth - k) * factor[r]));
 }
 
 /* The instruction wants one side unsigned, so 128 is added here and taken out by the columns' sums. */
@@ -58,23 +70,32 @@ ELEMENT void pack_bytes(const float *from, int depth, int32_t *words, float *sca
 }
 #endif
 
-void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratch scratch) {
-    float *turned = rows.turned ? scratch_take(&scratch, rows.depth) : NULL;
-    for (int row = 0; row < count; row++) {
-        const float *values = from + row * stride;
-        int32_t *words = rows.words + row * rows.stride;
-        if (turned) {
-            values = memcpy(turned, values, rows.depth * sizeof(float));
-            bytes_turn(turned, rows.depth);
-        }
+void rows_pack_spaced(const Rows *rows, int first, int spacing, const float *from, ptrdiff_t stride,
+                      int count) {
+    int depth = rows->depth;
 #ifdef INTRINSIC
-        if (rows.format == FORMAT_SHORT)
-            pack_shorts(values, rows.depth, words, &rows.scales[row]);
-        if (rows.format == FORMAT_BYTE)
-            pack_bytes(values, rows.depth, words, &rows.scales[row]);
+    for (int row = 0; rows->format == FORMAT_SHORT && row < count; row += KERNEL_ROWS)
+        WITH_COMMON_WIDTHS(depth, pack_shorts(rows, first + row * spacing, spacing, from + row * stride, stride,
+                                              count - row, depth));
+    for (int row = 0; rows->format == FORMAT_BYTE && row < count; row++)
+        pack_bytes(from + row * stride, depth, rows->words + (first + row) * rows->stride,
+                   &rows->scales[first + row]);
 #endif
-        for (int k = 0; rows.format == FORMAT_FLOAT && k < rows.depth; k += LANES)
-            words_store(words + k, (Words)lanes_load(values + k, rows.depth - k));
+    for (int row = 0; rows->format == FORMAT_FLOAT && row < count; row++)
+        for (int k = 0; k < depth; k += LANES)
+            words_store(rows->words + (first + row * spacing) * rows->stride + k,
+                        (Words)lanes_load(from + row * stride + k, depth - k));
+}
+
+void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratch scratch) {
+    if (!rows.turned) {
+        rows_pack_spaced(&rows, 0, 1, from, stride, count);
+        return;
+    }
+    float *turned = scratch_take(&scratch, rows.depth);
+    for (int row = 0; row < count; row++) {
+        bytes_turn(memcpy(turned, from + row * stride, rows.depth * sizeof(float)), rows.depth);
+        rows_pack_spaced(&rows, row, 1, turned, 0, 1);
     }
 }
 

@@ -48,14 +48,23 @@ static void transpose(float *to, ptrdiff_t to_stride, const float *from, ptrdiff
         transpose_block(to, to_stride, from, from_stride, count, run);
 }
 
-/* A processor does not foresee dozens of planes at once, so each vector fetches the next tile's. */
+void pixels_fetch(const Tensor *t, const Pixels *pixels) {
+    enum { SMALL = 1 << 17, LINE = CACHE_LINE / 4 }; /* in floats */
+    if (tensor_count(*t) < SMALL || t->stride[0] <= 0 || t->stride[1] == 0)
+        return;
+    bool planar = !tensor_runs_along(*t, 2);
+    ptrdiff_t step = planar ? t->stride[2] : LINE, end = t->shape[2] * t->stride[2];
+    for (int row = 0; row < pixels->count; row += planar ? LINE : 1)
+        for (ptrdiff_t k = 0; k < end; k += step)
+            __builtin_prefetch(pixel_row(t, pixels, row) + k, 0, 2);
+}
+
 static void move_planes(Tile tile, const Tensor *t, const Pixels *pixels, bool storing) {
     for (int row = 0, run; row < pixels->count; row += run) {
         run = run_length(t, pixels, row);
         for (int k = 0; k < tile.channels; k += LANES) {
             float *planes = pixel_row(t, pixels, row) + k * t->stride[2];
-            for (int n = 0; n < MIN(LANES, tile.channels - k); n++)
-                __builtin_prefetch(planes + n * t->stride[2] + TILE, 0, 2);
+
             if (storing)
                 transpose(planes, t->stride[2], tile_row(tile, row) + k, tile.stride, run, tile.channels - k);
             else

@@ -109,8 +109,7 @@ typedef struct {
 
 /* Column j of the input from row i down, transformed, as PATCH rows of a tile. */
 static void load_column(const Dense *d, int i, int j, Tile column) {
-    for (int row = 0; row < PATCH; row++)
-        dense_input_row(d, i + row, j, tile_row(column, row));
+    dense_input_column(d, i, j, column);
     for (int k = 0; k < column.channels; k += LANES) {
         Lanes x[PATCH];
         UNROLLED
@@ -148,9 +147,8 @@ static void transform_patches(const Block *block, Rows rows, Scratch scratch) {
                 for (int column = 0; column < PATCH; column++)
                     lanes_write(tile_row(transformed, column) + k, x[column]);
             }
-            for (int column = 0; column < PATCH; column++)
-                rows_pack(rows_from(rows, (row * PATCH + column) * BLOCK_PATCHES + patch),
-                          tile_row(transformed, column), 0, 1, scratch);
+            rows_pack_spaced(&rows, row * PATCH * BLOCK_PATCHES + patch, BLOCK_PATCHES, transformed.values,
+                             transformed.stride, PATCH);
         }
     }
 }

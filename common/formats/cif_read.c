@@ -187,12 +187,32 @@ static bool read_atoms(Table *table, const char *rest, Entry *entry, Error *erro
     return true;
 }
 
+/* Where the lines are in TDFold's own table of keys and values. */
+typedef enum { NOT_OURS, AT_KEY, IN_ID } Ours;
+
+static Ours read_ours(Ours place, Token first, const char *rest, Entry *entry) {
+    Token value;
+    if (starts(first, "_") || starts(first, "loop_"))
+        return is_tag(first, "_tdfold_provenance.", "value") ? AT_KEY : NOT_OURS;
+    if (place == NOT_OURS)
+        return place;
+    bool is_id = is_tag(first, "id", ""), has_value = next_token(&rest, &value);
+    if (has_value && is_id)
+        entry_extend_id(entry, value.text, value.length);
+    if (has_value && is_tag(first, "rank", ""))
+        entry->rank = (int)strtol(value.text, NULL, 10);
+    return is_id && !has_value ? IN_ID : AT_KEY;
+}
+
 bool cif_read(StructureReader *reader, Entry *entry, Error *error) {
     Table table = {0};
+    Ours ours = NOT_OURS;
     for (bool in_text = false; reader->line; entry_next_line(reader)) {
         const char *rest = reader->line;
         Token first;
         in_text ^= *rest == ';';
+        if (in_text && ours == IN_ID && *rest)
+            entry_extend_id(entry, rest + 1, reader->length - 1);
         if (in_text || *rest == ';' || !next_token(&rest, &first))
             continue;
         if (starts(first, "data_")) {
@@ -201,9 +221,13 @@ bool cif_read(StructureReader *reader, Entry *entry, Error *error) {
             free(entry->code);
             entry->code =
                 text_format("%.*s", (int)(first.length - strlen("data_")), first.text + strlen("data_"));
-        } else if (!read_atoms(&table, reader->line, entry, error)) {
-            return false;
+            continue;
         }
+        if (is_tag(first, "_exptl.", "method"))
+            entry_set_method(entry, rest);
+        ours = read_ours(ours, first, rest, entry);
+        if (!read_atoms(&table, reader->line, entry, error))
+            return false;
     }
     return end_rows(&table, error);
 }

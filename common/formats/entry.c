@@ -8,6 +8,7 @@
 
 static const float LONGEST_PEPTIDE_BOND = 2, LONGEST_CA_STEP = 4.3f;
 static const double LARGEST_NUMBER = 1e9;
+enum { LONGEST_ID = 1 << 16 };
 
 /* The commonest modified residues, and force fields' names for protonation states, by their parent. */
 static const char *const RELATIVES[RESIDUE_KINDS] = {
@@ -163,6 +164,16 @@ void entry_finish(Entry *entry, Structure *structure) {
     free(entry->id);
     free(entry->code);
     *entry = (Entry){0};
+}
+
+void entry_extend_id(Entry *entry, const char *piece, size_t length) {
+    char *longer = text_format("%.*s%.*s", LONGEST_ID, entry->id ? entry->id : "", (int)length, piece);
+    free(entry->id);
+    entry->id = longer;
+}
+
+void entry_set_method(Entry *entry, const char *line) {
+    entry->measured = !strcasestr(line, "model") && !strcasestr(line, "predict");
 }
 
 void entry_next_line(StructureReader *reader) {

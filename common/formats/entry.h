@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     char *id, *code; /* as TDFold writes it, and as the PDB does; NULL if absent */
     int rank;
+    bool measured;
     long sites;
     Draft *drafts;
     int count;
@@ -48,6 +49,12 @@ void entry_next_line(StructureReader *reader);
 
 /* A decimal number, which spaces may surround. */
 bool entry_number(const char *text, size_t length, double *value);
+
+/* A long id comes in pieces. */
+void entry_extend_id(Entry *entry, const char *piece, size_t length);
+
+/* Notes the experimental method, from the line that names it. */
+void entry_set_method(Entry *entry, const char *line);
 
 /* Each reads from the reader's line to the end of the entry. */
 bool pdb_read(StructureReader *reader, Entry *entry, Error *error);

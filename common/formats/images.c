@@ -13,6 +13,7 @@
 #include "formats/output.h"
 #include "formats/planes.h"
 #include "protein/doubt.h"
+#include "protein/edits.h"
 
 static const struct {
     const char *keyword, *key; /* in an image's text, and in a record's metadata */
@@ -203,6 +204,7 @@ bool images_read(const char *path, Record *record, Error *error) {
     if (done) {
         doubt_bare_maps(&geometry, !present[PLANE_DIST_LOW] || !present[PLANE_DIST_HIGH],
                         !present[PLANE_SHARPNESS]);
+        edits_open_intervals(&geometry);
         geometry_reconcile(&geometry);
     }
     return done;

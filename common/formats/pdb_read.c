@@ -19,7 +19,6 @@ enum {
     AT_B_FACTOR = 60,
     AT_CODE = 62,
     FIELDS_END = 66,
-    LONGEST_ID = 1 << 16,
 };
 
 #define OUR_REMARK "REMARK  99 "
@@ -71,30 +70,14 @@ static bool read_atom(const char *line, size_t length, Site *site, Error *error)
     return true;
 }
 
-static void extend(char **text, const char *more) {
-    more += strspn(more, " ");
-    char *longer = text_format("%s%.*s", *text ? *text : "", (int)strcspn(more, " "), more);
-    free(*text);
-    *text = longer;
-}
-
-/* Undoes the writer's %C3%A9. */
-static void unescape(char *text) {
-    char *to = text;
-    for (const char *c = text; *c; c++) {
-        bool coded = c[0] == '%' && c[1] && strchr("89ABCDEF", c[1]) && isxdigit((unsigned char)c[2]);
-        *to++ = (char)(coded ? strtol((char[]){c[1], c[2], 0}, NULL, 16) : *c);
-        c += 2 * coded;
-    }
-    *to = '\0';
-}
-
 static void read_remark(const char *text, Place *place, Entry *entry) {
     place->ours |= text_starts(text, "program: TDFold");
     bool starts_id = place->ours && !entry->id && text_starts(text, "id:");
-    place->in_id = starts_id || (place->in_id && *text == ' ' && strlen(entry->id) < LONGEST_ID);
+    place->in_id = starts_id || (place->in_id && *text == ' ');
+    const char *word = starts_id ? text + strlen("id:") : text;
+    word += strspn(word, " ");
     if (place->in_id)
-        extend(&entry->id, starts_id ? text + strlen("id:") : text);
+        entry_extend_id(entry, word, strcspn(word, " "));
     if (place->ours && text_starts(text, "rank: "))
         entry->rank = (int)strtol(text + strlen("rank: "), NULL, 10);
 }
@@ -104,6 +87,8 @@ static void read_other(const char *line, size_t length, Place *place, Entry *ent
         place->after_break = true;
     else if (text_starts(line, "ENDMDL") || text_starts(line, "MODEL"))
         place->past_first_model = entry->sites > 0;
+    else if (text_starts(line, "EXPDTA"))
+        entry_set_method(entry, line);
     else if (text_starts(line, OUR_REMARK))
         read_remark(line + strlen(OUR_REMARK), place, entry);
     else if (text_starts(line, "HEADER") && length >= FIELDS_END && line[AT_CODE] != ' ' && !entry->code)
@@ -130,8 +115,6 @@ bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
             place.after_break = false;
         }
     }
-    if (entry->id)
-        unescape(entry->id);
     if (!reader->line || !is_end(reader->line))
         return !place.ours || error_set(error, "the model is cut short: it has no END");
     while (reader->line && is_end(reader->line))

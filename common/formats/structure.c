@@ -1,5 +1,6 @@
 #include "formats/structure.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,10 +28,22 @@ static bool is_cif(const char *word) {
     return strncasecmp(word, "data_", strlen("data_")) == 0 || text_starts(word, "loop_") || *word == '_';
 }
 
+/* Undoes the writers' %C3%A9. */
+static char *unescape(char *text) {
+    char *to = text;
+    for (const char *c = text; *c; c++) {
+        bool coded = c[0] == '%' && c[1] && strchr("89ABCDEF", c[1]) && isxdigit((unsigned char)c[2]);
+        *to++ = (char)(coded ? strtol((char[]){c[1], c[2], 0}, NULL, 16) : *c);
+        c += 2 * coded;
+    }
+    *to = '\0';
+    return text;
+}
+
 static char *choose_id(const StructureReader *reader, const Entry *entry) {
     bool lone = !reader->count && !reader->line && !text_equal(input_name(reader->input), "stdin");
     if (entry->id && *entry->id)
-        return text_copy(entry->id);
+        return unescape(text_copy(entry->id));
     return entry->code && *entry->code && !lone ? text_copy(entry->code) : input_stem(reader->input);
 }
 
@@ -59,6 +72,7 @@ ReadResult structure_read(StructureReader *reader, Structure *structure, Error *
     bool found = entry.sites;
     structure->id = choose_id(reader, &entry);
     structure->rank = entry.rank;
+    structure->measured = entry.measured;
     entry_finish(&entry, structure);
     if (input_failed(reader->input, error) || !sound ||
         (!found && !reader->count && !nothing_found(reader, is_utf16, error)))

@@ -8,8 +8,9 @@
 /* One entry's first model. A chain holds the residues that have a CA, with that atom's B-factor as their
  * confidence; their other atoms may be absent. Zero is an empty structure. */
 typedef struct {
-    char *id; /* the one that TDFold wrote in it; else a lone entry's file name; else its own code */
-    int rank; /* among the models of that id; 0 if it gives none */
+    char *id;      /* the one that TDFold wrote in it; else a lone entry's file name; else its own code */
+    int rank;      /* among the models of that id; 0 if it gives none */
+    bool measured; /* it names an experimental method, so its B-factors are not pLDDT */
     Chain *chains;
     int count; /* 0 for an entry without protein */
 } Structure;

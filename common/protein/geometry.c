@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum { MOVED_HALF_WIDTH = 1 }; /* bins, at most: whoever moved a distance meant it */
 
@@ -30,6 +31,22 @@ int geometry_plane_most(Plane plane) {
 
 int geometry_pixel_step(Plane plane) {
     return UINT8_MAX / PLANE_TABLE[plane].most;
+}
+
+bool geometry_parse_maps(const char *text, bool maps[MAPS]) {
+    for (Plane map = 0; map < MAPS; map++)
+        maps[map] = !text;
+    for (size_t length; text && *text; text += length + (text[length] == ',')) {
+        length = strcspn(text, ",");
+        Plane map = 0;
+        while (map < MAPS &&
+               !(strlen(geometry_plane_name(map)) == length && text_starts(text, geometry_plane_name(map))))
+            map++;
+        if (map == MAPS)
+            return false;
+        maps[map] = true;
+    }
+    return true;
 }
 
 bool geometry_check(const Geometry *geometry, Error *error) {

@@ -1,7 +1,6 @@
 #include "stages/geom.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -39,9 +38,10 @@ const char *geom_conflict(const GeomSettings *settings) {
         return "only one input can be stdin";
     if (!splice_are_residues(settings->residues))
         return "--residues takes numbers and ranges, such as 1-80,95,100-120";
-    if (!splice_are_maps(settings->maps))
-        return "--maps takes some of dist,omega,theta,phi";
-    if (settings->maps && !settings->into && !strstr(settings->maps, "dist"))
+    bool maps[MAPS];
+    if (!geometry_parse_maps(settings->maps, maps))
+        return "--maps takes some of " GEOMETRY_MAP_NAMES;
+    if (!settings->into && !maps[PLANE_DIST])
         return "angles need distances: add dist to --maps, or name a geometry with --into";
     return NULL;
 }

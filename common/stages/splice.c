@@ -26,27 +26,6 @@ bool splice_are_residues(const char *text) {
     return true;
 }
 
-static bool parse_maps(const char *text, bool maps[MAPS]) {
-    for (Plane map = 0; map < MAPS; map++)
-        maps[map] = !text;
-    for (size_t length; text && *text; text += length + (text[length] == ',')) {
-        length = strcspn(text, ",");
-        Plane map = 0;
-        while (map < MAPS &&
-               !(strlen(geometry_plane_name(map)) == length && text_starts(text, geometry_plane_name(map))))
-            map++;
-        if (map == MAPS)
-            return false;
-        maps[map] = true;
-    }
-    return true;
-}
-
-bool splice_are_maps(const char *text) {
-    bool maps[MAPS];
-    return parse_maps(text, maps);
-}
-
 static bool choose_residues(const char *text, const Chain *chain, bool *chosen, Error *error) {
     memset(chosen, !text, chain->length);
     for (long first, last; text && *text && next_range(&text, &first, &last);) {
@@ -71,7 +50,7 @@ bool splice_into(Record *record, const Record *base, const char *residues, const
     Record spliced = {0};
     record_copy_metadata(&spliced, record);
     record_set(&spliced, "spliced", "%s of %s", maps ? maps : "all maps", residues ? residues : "all residues");
-    bool done = parse_maps(maps, chosen_maps) && numbering_apply(record, &chain, error) &&
+    bool done = geometry_parse_maps(maps, chosen_maps) && numbering_apply(record, &chain, error) &&
                 choose_residues(residues, &chain, chosen, error) &&
                 (base && kind_of(base) == KIND_GEOMETRY ? planes_copy(&spliced, base, error)
                                                         : planes_create(&spliced, chain.length, &whole, error));

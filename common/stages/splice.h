@@ -6,7 +6,6 @@
 /* Each option is NULL for all. `residues` reads "1-80,95,100-120", in the base's numbers, and `maps`
  * "dist,phi". */
 bool splice_are_residues(const char *residues);
-bool splice_are_maps(const char *maps);
 
 /* Replaces `geometry` by `base` with that part of it put in. They have one sequence. A base that is no geometry
  * knows no pair. */

@@ -7,11 +7,7 @@
 
 #include "base/memory.h"
 
-enum {
-    GAP_OPEN = 12,
-    GAP_EXTEND = 1,
-    LONGEST_PADDING = 60
-}; /* parasail's opening includes the first residue */
+enum { LONGEST_PADDING = 60 };
 
 static const double KARLIN_LAMBDA = 0.267, KARLIN_K = 0.041; /* BLAST's, for this matrix and these gaps */
 static const double MOST_EXPECTED = 1e-3, SAME_PROTEIN = 0.9;
@@ -94,7 +90,7 @@ static bool pair_as_part(const Padded *a, const Padded *b, int *partner) {
 static int pair_by(parasail_function_t *method, const Padded *a, const Padded *b, int *partner) {
     parasail_matrix_t *matrix = create_matrix();
     parasail_result_t *result =
-        method(a->letters, a->length, b->letters, b->length, GAP_OPEN, GAP_EXTEND, matrix);
+        method(a->letters, a->length, b->letters, b->length, ALIGN_GAP_OPEN, ALIGN_GAP_EXTEND, matrix);
     parasail_cigar_t *cigar =
         parasail_result_get_cigar(result, a->letters, a->length, b->letters, b->length, matrix);
     unpair(a, partner);
@@ -153,6 +149,10 @@ Alignment align_count(const Chain *a, const Chain *b, const int *partner) {
     return alignment;
 }
 
+double align_expect(double score, double length, double other_length) {
+    return KARLIN_K * length * other_length * exp(-KARLIN_LAMBDA * score);
+}
+
 /* Gives the expected number of such alignments. */
 static double search(const Chain *a, const Chain *b, const Padded padded[2], int *partner, int *inverse) {
     int score = pair_by(parasail_sw_trace_scan_32, &padded[0], &padded[1], partner);
@@ -166,7 +166,7 @@ static double search(const Chain *a, const Chain *b, const Padded padded[2], int
     align_invert(partner, a->length, inverse, b->length);
     move_gaps_to_breaks(b, a, inverse);
     align_invert(inverse, b->length, partner, a->length);
-    return KARLIN_K * a->length * b->length * exp(-KARLIN_LAMBDA * score);
+    return align_expect(score, a->length, b->length);
 }
 
 Alignment align_chains(const Chain *a, const Chain *b, int *partner) {

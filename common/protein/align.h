@@ -3,6 +3,8 @@
 
 #include "protein/chain.h"
 
+enum { ALIGN_GAP_OPEN = 12, ALIGN_GAP_EXTEND = 1 }; /* as parasail counts: opening includes the first residue */
+
 typedef struct {
     int paired, identical;
     double
@@ -14,6 +16,7 @@ typedef struct {
  * Versions of one protein are aligned to their ends; homologues, over the part that is alike. */
 Alignment align_chains(const Chain *a, const Chain *b, int *partner);
 
+double align_expect(double score, double length, double other_length); /* for a local alignment */
 bool align_is_significant(Alignment alignment);
 
 /* Counts the pairs of any alignment, and leaves `expect` zero. */

@@ -28,6 +28,17 @@ typedef enum {
 /* Where each map's distribution starts among a pair's logits. The angles' are given that the pair is near. */
 enum { LOGITS_DIST = 0, LOGITS_OMEGA = 37, LOGITS_THETA = 73, LOGITS_PHI = 109, PAIR_LOGITS = 127 };
 
+/* The folder goes on, after its logits, to the CA distance, that distance's error, and the handedness. */
+enum { TRACE_OUTPUTS = 3 };
+
+HOST_DEVICE float bins_ca_distance(float output) {
+    return 12 * expf(CLAMP(output, -3.0f, 3.0f));
+}
+
+HOST_DEVICE float bins_ca_error(float output) {
+    return 0.05f + expf(MIN(output, 4.0f));
+}
+
 /* The image that the sampler denoises: the distance as nine bumps and a flag for "near", then the sine and
  * cosine of ω, θ and φ. A far pair is all zero. */
 enum {
@@ -37,6 +48,34 @@ enum {
     IMAGE_PHI = 14,
     IMAGE_CHANNELS = 16,
     DISTANCE_CHANNELS = IMAGE_OMEGA,
+};
+
+/* What relaxation needs of a pair's distributions. Most of it is the same for (i, j) and (j, i), so the two
+ * share the work: the first channels mean one thing above the diagonal and another below. Lengths are in Å.
+ * An unknown pair is all zero. */
+enum {
+    SUMMARY_LOW = 0, /* i < j: the Cβ distance's 16%, 50% and 84% points, where far counts as 20.5 */
+    SUMMARY_MEDIAN,
+    SUMMARY_HIGH,
+    SUMMARY_NEAR,           /* and the chance that the pair is near */
+    SUMMARY_OMEGA_SINE = 0, /* i > j: the means of these */
+    SUMMARY_OMEGA_COSINE,
+    SUMMARY_CA_DISTANCE,
+    SUMMARY_CA_ERROR,
+    SUMMARY_TOWARDS, /* both: the mean unit vector from Cβ i to Cβ j, with z along CA-CB and x towards N */
+    SUMMARY_CHANNELS = SUMMARY_TOWARDS + 3
+};
+
+#define SUMMARY_LEAST_NEAR 0.25f /* a pair less likely than this to be near has zeros for its angles */
+
+/* A residue's logits: φ, ψ and χ1 to χ4 in bins of 10° from 0°; trans or cis for the peptide bond before it;
+ * and its lDDT-Cα in bins of 4. */
+enum {
+    RESIDUE_TORSIONS = 6,
+    LOGITS_CIS = RESIDUE_TORSIONS * ANGLE_BINS,
+    LOGITS_LDDT = LOGITS_CIS + 2,
+    LDDT_BINS = 25,
+    RESIDUE_LOGITS = LOGITS_LDDT + LDDT_BINS
 };
 
 typedef struct {

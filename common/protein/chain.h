@@ -21,8 +21,15 @@ typedef struct {
     Vec3 oxt;
 } Chain;
 
+/* In a residue's frame, as in training. */
+#define CHAIN_LOCAL_N vec3(-0.525f, 1.363f, 0)
+#define CHAIN_LOCAL_C vec3(1.526f, 0, 0)
+
+#define CHAIN_TERMINAL_PSI (150 * PI / 180) /* nothing predicts the last residue's ψ */
+
 /* Chain A, numbered from 1, without atoms. `sequence` holds RESIDUE_LETTERS only. */
 Chain chain_create(const char *sequence);
+Chain chain_copy(const Chain *chain);
 void chain_destroy(Chain *chain);
 
 static inline bool chain_has_atom(const Residue *residue, int slot) {
@@ -36,5 +43,8 @@ static inline void chain_set_atom(Residue *residue, int slot, Vec3 position) {
 
 /* Places N, CA, C, O, CB and OXT from each residue's frame: rotations [length, 3, 3] and ca [length, 3]. */
 void chain_place_backbone(Chain *chain, const float *rotations, const float *ca);
+
+/* The residue whose SG is bonded to this one's, or -1. */
+int chain_disulfide_partner(const Chain *chain, int residue);
 
 float chain_mean_confidence(const Chain *chain);

@@ -13,6 +13,7 @@ enum { SHORTEST_CHAIN = 4, LONGEST_CHAIN = 4096 };
 
 /* A residue's atoms start with these, in this order. Glycine and the unknown residue have no CB. */
 enum { SLOT_N, SLOT_CA, SLOT_C, SLOT_O, SLOT_CB };
+enum { SLOT_SG = SLOT_CB + 1, SLOT_PROLINE_CD = SLOT_CB + 2 };
 
 // clang-format off
 #define ATOM_NAMES(X) \

@@ -61,6 +61,11 @@ HOST_DEVICE float vec3_distance(Vec3 a, Vec3 b) {
     return vec3_length(vec3_sub(a, b));
 }
 
+HOST_DEVICE bool vec3_within(Vec3 a, Vec3 b, float distance) {
+    Vec3 apart = vec3_sub(a, b);
+    return vec3_dot(apart, apart) < distance * distance;
+}
+
 HOST_DEVICE Vec3 vec3_unit(Vec3 v) {
     return vec3_scale(v, 1 / vec3_length(v));
 }

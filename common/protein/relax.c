@@ -1,0 +1,98 @@
+#include "protein/relax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "protein/energy.h"
+#include "protein/growth.h"
+#include "protein/loops.h"
+#include "protein/packing.h"
+
+enum { FEWEST_WHEN_BAD = 3 };
+
+static const double BAD_MISFIT = 0.5; /* a sure prediction has about 0.3 */
+static const uint64_t GROWTH_KEY = 1;
+
+typedef struct {
+    Weights weights;
+    int evaluations;
+} Round;
+
+/* Bonds start soft and atoms pass through each other, so that whole segments can move; both harden by steps.
+ * The weights are for restraints, bonds, torsions, Ramachandran and overlaps. */
+static const Round LOOSE = {{0.3f, 0.006f, 0.3f, 0.1f, 0}, 40}, BACKBONE = {{0.3f, 0.04f, 0.5f, 0.3f, 4}, 100};
+static const Round SOFT = {{0.3f, 0.2f, 0.5f, 0.5f, 10}, 50}, HARD = {{0.3f, 1, 0.5f, 0.5f, 80}, 110};
+
+typedef struct {
+    Pose pose;
+    int start;
+    double energy;
+} Trial;
+
+static void run_round(const Target *target, Trial *trial, const Round *round) {
+    trial->energy = energy_minimise(target, &round->weights, &trial->pose, round->evaluations);
+}
+
+static Trial fold_backbone(const Target *target, int start) {
+    Trial trial = {pose_create(target->length, target->links), .start = start};
+    if (start == 1)
+        memcpy(trial.pose.places, target->network, target->length * sizeof(Placement));
+    else
+        growth_start(&target->restraints, random_bits(GROWTH_KEY, start), trial.pose.places);
+    loops_lay(&target->restraints, trial.pose.places);
+    run_round(target, &trial, &LOOSE);
+    run_round(target, &trial, &BACKBONE);
+    return trial;
+}
+
+static void add_side_chains(const Target *target, Trial *trial) {
+    packing_build(target, &trial->pose);
+    run_round(target, trial, &SOFT);
+    packing_improve(target, &trial->pose);
+    run_round(target, trial, &HARD);
+}
+
+static double misfit_of(const Target *target, Pose *pose) {
+    return restraints_energy(&target->restraints, pose, 1) / MAX(target->restraints.near_pairs, 1);
+}
+
+static int lowest_first(const void *first, const void *second) {
+    const Trial *a = first, *b = second;
+    return a->energy < b->energy ? -1 : a->energy > b->energy ? 1 : a->start - b->start;
+}
+
+static Decoy decoy_of(const Target *target, const Chain *blank, Trial *trial) {
+    Decoy decoy = {chain_copy(blank), trial->start, trial->energy, misfit_of(target, &trial->pose)};
+    for (int i = 0; i < blank->length; i++) {
+        Residue *residue = &decoy.chain.residues[i];
+        int count = residue_type(residue->kind)->atom_count;
+        for (int slot = 0; slot < count; slot++)
+            chain_set_atom(residue, slot, trial->pose.atoms[i][slot]);
+        decoy.chain.has_oxt = count < target->links[i].shape->atom_count;
+        decoy.chain.oxt = trial->pose.atoms[i][count];
+    }
+    return decoy;
+}
+
+int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int count) {
+    Trial *trials = NEW(Trial, MAX(count, FEWEST_WHEN_BAD));
+    trials[0] = fold_backbone(target, 1);
+    int starts = misfit_of(target, &trials[0].pose) > BAD_MISFIT ? MAX(count, FEWEST_WHEN_BAD) : count;
+#pragma omp parallel for schedule(dynamic) if (starts > 2)
+    for (int k = 1; k < starts; k++)
+        trials[k] = fold_backbone(target, k + 1);
+    qsort(trials, starts, sizeof(Trial), lowest_first);
+#pragma omp parallel for schedule(dynamic) if (count > 1)
+    for (int k = 0; k < count; k++)
+        add_side_chains(target, &trials[k]);
+    qsort(trials, count, sizeof(Trial), lowest_first);
+    for (int k = 0; k < starts; k++) {
+        if (k < count)
+            decoys[k] = decoy_of(target, blank, &trials[k]);
+        pose_destroy(&trials[k].pose);
+    }
+    free(trials);
+    return starts;
+}

@@ -3,11 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "formats/provenance.h"
 
-enum { COLUMNS = 80, TITLE_WIDTH = 69, TITLE_LINES = 99, REMARK_WIDTH = 66, SEQRES_NAMES = 13 };
+enum {
+    COLUMNS = 80,
+    TITLE_WIDTH = 69,
+    TITLE_LINES = 99,
+    REMARK_WIDTH = 66,
+    SEQRES_NAMES = 13,
+    MOST_SSBONDS = 999
+};
 
 static void PRINTF(2) line(FILE *file, const char *format, ...) {
     char text[2 * COLUMNS];
@@ -16,14 +22,6 @@ static void PRINTF(2) line(FILE *file, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     fprintf(file, "%-*s\n", COLUMNS, text);
-}
-
-/* The format is ASCII, so other bytes are written as in a URL: é is %C3%A9. For free(). */
-static char *ascii(const char *text) {
-    char *result = NEW(char, 3 * strlen(text) + 1), *end = result;
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        end += sprintf(end, *c < ' ' || *c > '~' ? "%%%02X" : "%c", *c);
-    return result;
 }
 
 /* How much of the text goes on one line: whole words where they fit. */
@@ -35,9 +33,7 @@ static int piece(const char *text, int width) {
 }
 
 static void write_title(FILE *file, const Record *about) {
-    const char *description = record_get_or(about, "description", "");
-    char *joined = text_format("%s%s%s", record_get_or(about, "id", ""), *description ? " " : "", description);
-    char *title = ascii(joined);
+    char *joined = provenance_title(about), *title = provenance_ascii(joined);
     const char *rest = title;
     for (int number = 1; *rest && number <= TITLE_LINES; number++) {
         int length = piece(rest, TITLE_WIDTH);
@@ -50,7 +46,7 @@ static void write_title(FILE *file, const Record *about) {
 
 /* Lines after the first are indented; a space starts one where the break fell between words. */
 static void write_remark(FILE *file, const char *label, const char *value) {
-    char *joined = text_format("%s%s%s", label, *label ? ": " : "", value), *text = ascii(joined);
+    char *joined = text_format("%s%s%s", label, *label ? ": " : "", value), *text = provenance_ascii(joined);
     for (const char *rest = text; *rest;) {
         int length = piece(rest, REMARK_WIDTH);
         line(file, "REMARK  99 %s%.*s", rest == text ? "" : "  ", length, rest);
@@ -78,11 +74,22 @@ static void write_header(FILE *file, const Chain *chain, const Record *about) {
             sprintf(names + 4 * k, " %.3s", residue_type(chain->residues[first + k].kind)->name);
         line(file, "SEQRES %3d%2s %4d %s", first / SEQRES_NAMES + 1, chain->name, chain->length, names);
     }
-    line(file, "CRYST1    1.000    1.000    1.000  90.00  90.00  90.00 P 1           1");
 }
 
 static char insertion(const Residue *residue) {
     return (char)(residue->insertion ? residue->insertion : ' ');
+}
+
+static void write_disulfides(FILE *file, const Chain *chain) {
+    for (int i = 0, count = 0; i < chain->length && count < MOST_SSBONDS; i++) {
+        int partner = chain_disulfide_partner(chain, i);
+        if (partner < i)
+            continue;
+        const Residue *a = &chain->residues[i], *b = &chain->residues[partner];
+        line(file, "SSBOND %3d CYS%2s %4d%c   CYS%2s %4d%c%23s  1555   1555 %5.2f", ++count, chain->name,
+             a->number, insertion(a), chain->name, b->number, insertion(b), "",
+             vec3_distance(a->atoms[SLOT_SG], b->atoms[SLOT_SG]));
+    }
 }
 
 static void write_atom(FILE *file, int serial, const char *name, Vec3 at, const Chain *chain,
@@ -111,6 +118,8 @@ bool pdb_can_hold(const Chain *chain, Error *error) {
 
 void pdb_write(FILE *file, const Chain *chain, const Record *about) {
     write_header(file, chain, about);
+    write_disulfides(file, chain);
+    line(file, "CRYST1    1.000    1.000    1.000  90.00  90.00  90.00 P 1           1");
     int serial = 0;
     const Residue *last = &chain->residues[chain->length - 1];
     for (const Residue *residue = chain->residues; residue <= last; residue++) {

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "tensor/ops.h"
-#include "tensor/ops_image.h"
 
 /* The last step's signal. Without noise the image holds nothing new, so it must stay weak. */
 static const double NOISELESS_SIGNAL = 0.08, NOISY_SIGNAL = 0.6;
@@ -23,8 +22,8 @@ static Tensor starting_image(Context *c, const Diffusion *d, int length) {
     return view_stretched(pixel, (int[]){length, length, IMAGE_CHANNELS});
 }
 
-Tensor diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embedding embedding,
-                     const Diffusion *d) {
+Painting diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embedding embedding,
+                       const Diffusion *d) {
     NoiseLevel levels[SAMPLER_MOST_STEPS + 1];
     for (int step = 0; step < d->steps; step++) {
         double signal = signal_at(d, step);
@@ -32,7 +31,8 @@ Tensor diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embed
     }
     levels[d->steps] = (NoiseLevel){1, 0}; /* never reached: the result is the last step's latent */
     Sampler sampler = {d->sampler, levels, .steps = d->steps};
-    const Tensor *memory = sampler.memory;
+    Planes first = {0};
+    const Tensor *memory = sampler.memory, *doubt = first.plane + MAPS;
     Scope whole = context_scope(c);
     Tensor noisy = starting_image(c, d, embedding.pair.shape[0]), latent = {0};
     for (int step = 0;; step++) {
@@ -40,11 +40,16 @@ Tensor diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embed
             progress_detail(d->progress, "step %d of %d", step + 1, d->steps);
         Scope scope = context_scope(c);
         Tensor stem = unet_stem(c, unet, noisy, signal_at(d, step), embedding.pair, latent);
-        KEEP(c, whole, stem, noisy, memory[0], memory[1], memory[2]);
+        KEEP(c, whole, stem, noisy, memory[0], memory[1], memory[2], doubt[0], doubt[1], doubt[2]);
         latent = unet_run(c, unet, scope, stem, signal_at(d, step), embedding.single);
-        if (step == d->steps - 1)
-            return context_result(c, whole, latent);
-        noisy = sampler_step(c, &sampler, noisy, op_expected_image(c, decoder_run(c, decoder, latent)));
-        KEEP(c, whole, latent, noisy, memory[0], memory[1], memory[2]);
+        if (step == d->steps - 1) {
+            KEEP(c, whole, latent, doubt[0], doubt[1], doubt[2]);
+            return (Painting){latent, first};
+        }
+        Tensor logits = decoder_run(c, decoder, latent);
+        if (step == 0 && d->temperature > 0)
+            first = op_planes(c, logits);
+        noisy = sampler_step(c, &sampler, noisy, op_expected_image(c, logits));
+        KEEP(c, whole, latent, noisy, memory[0], memory[1], memory[2], doubt[0], doubt[1], doubt[2]);
     }
 }

@@ -5,6 +5,7 @@
 #include "networks/decoder.h"
 #include "networks/sampler.h"
 #include "networks/unet.h"
+#include "tensor/ops_image.h"
 
 typedef struct {
     SamplerKind sampler;
@@ -15,5 +16,12 @@ typedef struct {
     Progress *progress;
 } Diffusion;
 
-Tensor diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embedding embedding,
-                     const Diffusion *diffusion);
+/* A sample looks sure of itself whether or not it is right. The first step ignores the noise, so its
+ * distributions still say how far any sample can be trusted. */
+typedef struct {
+    Tensor latent;
+    Planes doubt; /* above temperature 0, the first step's three planes of certainty; else none */
+} Painting;
+
+Painting diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Embedding embedding,
+                       const Diffusion *diffusion);

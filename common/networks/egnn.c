@@ -7,7 +7,8 @@ static const float PULL_STEP = 0.25f; /* Å for each unit of a message's pull */
 void egnn_load(Egnn *egnn, Parameters *p) {
     parameters_enter(p, "folder.fold.");
     egnn->hidden = parameters_linear(p, "hidden");
-    egnn->trace = parameters_linear_part(p, "pair", PAIR_LOGITS, 3);
+    egnn->trace = parameters_linear_part(p, "pair", PAIR_LOGITS, TRACE_OUTPUTS);
+    egnn->pair = parameters_linear_part(p, "pair", 0, PAIR_LOGITS + TRACE_OUTPUTS);
     egnn->norm = parameters_norm(p, "norm");
     egnn->head = parameters_linear(p, "head");
     egnn->residue = parameters_linear(p, "residue");
@@ -37,6 +38,13 @@ Tensor egnn_start(Context *c, const Egnn *w, Tensor edge) {
     Tensor predictions =
         op_dense(c, &(Dense){{edge}, .layer = &w->hidden, .activation = ACTIVATION_SILU, .then = &w->trace});
     return context_result(c, scope, op_realize(c, predictions));
+}
+
+Tensor egnn_restraints(Context *c, const Egnn *w, Tensor edge, Tensor low, Tensor high) {
+    Scope scope = context_scope(c);
+    Tensor predictions =
+        op_dense(c, &(Dense){{edge}, .layer = &w->hidden, .activation = ACTIVATION_SILU, .then = &w->pair});
+    return context_result(c, scope, op_pair_summary(c, predictions, low, high));
 }
 
 typedef struct {

@@ -7,15 +7,6 @@
 
 enum { EGNN_MOST_LAYERS = 64 };
 
-/* A residue's logits: φ, ψ and χ1 to χ4 in bins of 10° from 0°; trans or cis for the peptide bond before it;
- * and its lDDT-Cα in bins of 4. */
-enum {
-    RESIDUE_TORSIONS = 6,
-    LOGITS_CIS = RESIDUE_TORSIONS * ANGLE_BINS,
-    LOGITS_LDDT = LOGITS_CIS + 2,
-    LDDT_BINS = 25
-};
-
 /* Messages see only invariants of the two residues' frames. */
 typedef struct {
     Norm norm1, norm2, norm3;
@@ -24,6 +15,7 @@ typedef struct {
 
 typedef struct {
     Linear hidden, trace; /* from an edge to its CA distance, that distance's error, and its handedness */
+    Linear pair;          /* or to its logits, and then those three */
     EgnnLayer layers[EGNN_MOST_LAYERS];
     int layer_count, heads, neighbours;
     Norm norm;
@@ -32,10 +24,13 @@ typedef struct {
 
 typedef struct {
     Frames frames;
-    Tensor residue_logits; /* [1, L, LOGITS_LDDT + LDDT_BINS] */
+    Tensor residue_logits; /* [1, L, RESIDUE_LOGITS] */
     Tensor plddt;          /* [1, L, 1], from 0 to 100 */
 } Folded;
 
 void egnn_load(Egnn *egnn, Parameters *p);
 Tensor egnn_start(Context *c, const Egnn *egnn, Tensor edge); /* [1, L, 3] */
 Folded egnn_run(Context *c, const Egnn *egnn, Features features, Tensor start);
+
+/* What relaxation reads: see op_pair_summary. */
+Tensor egnn_restraints(Context *c, const Egnn *egnn, Tensor edge, Tensor low, Tensor high);

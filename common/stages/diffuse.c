@@ -19,6 +19,11 @@ const Option DIFFUSE_OPTIONS[] = {
     {0},
 };
 
+const char *diffuse_doubt_name(Plane plane) {
+    static const char *const NAMES[] = {"first_dist_low", "first_dist_high", "first_sharpness"};
+    return NAMES[plane - MAPS];
+}
+
 void diffuse_run(Session *s, const Job *in, Job *out) {
     Context *c = &s->context;
     const DiffuseSettings *settings = &s->settings->diffuse;
@@ -28,7 +33,10 @@ void diffuse_run(Session *s, const Job *in, Job *out) {
     d.key = random_bits(settings->seed, record_integer(&out->about, "sample", 1));
     Embedding embedding = {.single = job_get(c, in, "single")};
     embedding.pair = job_get(c, in, "pair");
-    job_put(c, out, "latent", diffusion_run(c, &s->model->unet, &s->model->decoder, embedding, &d), 3);
+    Painting painting = diffusion_run(c, &s->model->unet, &s->model->decoder, embedding, &d);
+    job_put(c, out, "latent", painting.latent, 3);
+    for (Plane plane = MAPS; plane < PLANES && tensor_given(painting.doubt.plane[plane]); plane++)
+        job_put(c, out, diffuse_doubt_name(plane), painting.doubt.plane[plane], 2);
     record_set_choice(&out->about, "sampler", SAMPLER_NAMES, d.sampler);
     record_set(&out->about, "steps", "%d", d.steps);
     record_set(&out->about, "temperature", "%.15g", d.temperature);

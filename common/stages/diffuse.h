@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "networks/sampler.h"
+#include "protein/bins.h"
 #include "stages/job.h"
 
 enum { DEFAULT_SEED = 1, MOST_SAMPLES = 10000 };
@@ -15,5 +16,8 @@ typedef struct {
 } DiffuseSettings;
 
 extern const Option DIFFUSE_OPTIONS[];
+
+/* The tensor of a sampled latent that holds the first step's plane of certainty. */
+const char *diffuse_doubt_name(Plane plane);
 
 void diffuse_run(Session *session, const Job *in, Job *out);

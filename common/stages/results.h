@@ -1,31 +1,26 @@
-/* Turns frames records into models, ranks the samples of each sequence, and writes them. */
+/* Finishes results, ranks the models of each sequence, and writes them. */
 #pragma once
 
 #include "formats/names.h"
 #include "formats/output.h"
-#include "formats/record.h"
-#include "protein/chain.h"
 #include "stages/fold.h"
+#include "stages/modelling.h"
 
-typedef struct {
-    Record about;
-    Chain chain;
-} Result;
-
-/* Set the first two. */
+/* Set the first three. */
 typedef struct {
     const FoldSettings *settings;
     Output *output; /* where models go unless there is a folder for them */
+    int workers;    /* threads that finish results while the caller goes on; with 0 the caller does it */
 
     Names names;
-    Result *held; /* the samples so far of one sequence */
+    struct Task **tasks; /* with the workers, the oldest first */
+    int task_count;
+    Result *held; /* the finished samples so far of one sequence */
     int count;
 } Results;
 
-/* The model for a frames record. False is that record's own failure. */
-bool result_create(Result *result, const Record *frames, Error *error);
-
-/* Takes the result over, and writes its sequence's when they are all there. False means that a write failed. */
+/* Takes the result over. A sequence's models are written, in the order of their adding, some time after they
+ * are all there, and at the latest by results_flush. False means that a write failed. */
 bool results_add(Results *results, Result result, Error *error);
 bool results_flush(Results *results, Error *error);
 void results_destroy(Results *results);

@@ -20,6 +20,8 @@
     X(attend_template, AttendTemplateItems, POINT) \
     X(expected_image, ExpectedImageItems, ROW) \
     X(planes, PlanesItems, ROW) \
+    X(widen_planes, WidenItems, POINT) \
+    X(pair_summary, PairSummaryItems, ROW) \
     X(edge_inputs, EdgeInputItems, POINT) \
     X(neighbour_costs, RowItems, POINT) \
     X(smallest, RowItems, ROW) \

@@ -79,6 +79,34 @@ Planes op_planes(Context *c, Tensor logits) {
     return planes;
 }
 
+void op_widen_planes(Context *c, const Planes *planes, const Planes *other) {
+    int length = planes->plane[0].shape[1];
+    WidenItems items = {0};
+    for (Plane plane = MAPS; plane < PLANES; plane++) {
+        items.planes[plane] = planes->plane[plane];
+        items.other[plane] = other->plane[plane];
+        context_require(c,
+                        op_has_rows(items.planes[plane], TYPE_U8, 1, length, length) &&
+                            op_has_rows(items.other[plane], TYPE_U8, 1, length, length),
+                        "planes");
+    }
+    context_run(c, OPERATION_widen_planes, &items, length, length);
+}
+
+Tensor op_pair_summary(Context *c, Tensor logits, Tensor low, Tensor high) {
+    int length = logits.shape[0];
+    context_require(c, op_has_rows(logits, TYPE_F32, length, length, PAIR_LOGITS + TRACE_OUTPUTS), "logits");
+    context_require(c,
+                    !tensor_given(low) || (op_has_rows(low, TYPE_U8, 1, length, length) &&
+                                           op_has_rows(high, TYPE_U8, 1, length, length)),
+                    "planes");
+    Scope scope = context_scope(c);
+    PairSummaryItems items = {context_new(c, TYPE_F32, length, length, SUMMARY_CHANNELS), logits, basis(c), low,
+                              high};
+    context_run(c, OPERATION_pair_summary, &items, length, length);
+    return context_result(c, scope, items.out);
+}
+
 EdgeInputs op_edge_inputs(Context *c, const Planes *planes) {
     int length = planes->plane[0].shape[1];
     Scope scope = context_scope(c);

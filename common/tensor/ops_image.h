@@ -26,6 +26,15 @@ Tensor op_attend_template(Context *c, Tensor state, Tensor query, Tensor key_val
 Tensor op_expected_image(Context *c, Tensor logits);
 Planes op_planes(Context *c, Tensor logits);
 
+/* Makes `planes` no surer than `other`, in place: each interval holds both, and the sharpness is the lesser.
+ * Of `other` it reads the three planes of certainty alone. */
+void op_widen_planes(Context *c, const Planes *planes, const Planes *other);
+
+/* [L, L, SUMMARY_CHANNELS], from the folder's [L, L, PAIR_LOGITS + TRACE_OUTPUTS]. The folder was never taught
+ * what to say of an unknown pair, so one that the geometry's planes `low` and `high` show to be so is all zero.
+ * Both planes may be none. */
+Tensor op_pair_summary(Context *c, Tensor logits, Tensor low, Tensor high);
+
 /* What the SCL reads from the planes. */
 typedef struct {
     Tensor symmetric; /* [L, L, 33]: distance, ω, the distance's interval, and sharpness */

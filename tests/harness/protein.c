@@ -70,11 +70,36 @@ static void planes(Trial *t) {
     }
 }
 
-static void edge_inputs(Trial *t) {
+static Planes any_planes(Trial *t) {
     Planes given;
     for (Plane plane = 0; plane < PLANES; plane++)
         given.plane[plane] = trial_integers(t, TYPE_U8, 1, t->length, t->length, 0,
                                             plane == PLANE_SHARPNESS ? MOST_SHARPNESS : BIN_FAR);
+    return given;
+}
+
+static void widen_planes(Trial *t) {
+    Planes own = any_planes(t), other = any_planes(t);
+    TIMED(t) {
+        op_widen_planes(t->c, &own, &other);
+        for (Plane plane = MAPS; plane < PLANES; plane++)
+            trial_result(t, own.plane[plane]);
+    }
+}
+
+/* The logits are mild, so that rounding cannot carry a quantile across a run of empty bins. */
+static void pair_summary(Trial *t) {
+    int n = t->length;
+    Tensor x = op_scale(t->c, trial_normal(t, n, n, PAIR_LOGITS + TRACE_OUTPUTS), 1.5f);
+    Tensor low = trial_integers(t, TYPE_U8, 1, n, n, 0, 2),
+           high = trial_integers(t, TYPE_U8, 1, n, n, BIN_FAR - 2, BIN_FAR);
+    TIMED(t) {
+        trial_result(t, op_pair_summary(t->c, x, low, high));
+    }
+}
+
+static void edge_inputs(Trial *t) {
+    Planes given = any_planes(t);
     TIMED(t) {
         EdgeInputs inputs = op_edge_inputs(t->c, &given);
         trial_result(t, inputs.symmetric);
@@ -116,6 +141,8 @@ const Case PROTEIN_CASES[] = {
     {"attend-template", attend_template, EXACT},
     {"expected-image", expected_image, EXACT},
     {"planes", planes, EXACT},
+    {"widen-planes", widen_planes, EXACT},
+    {"pair-summary", pair_summary, EXACT},
     {"edge-inputs", edge_inputs, EXACT},
     {"frames", frames, EXACT},
     {"realize", realize, EXACT},

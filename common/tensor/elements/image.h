@@ -189,6 +189,63 @@ ELEMENT void planes_item(const PlanesItems *a, int i, int j) {
     *plane_at(a->planes, PLANE_SHARPNESS, i, j) = (uint8_t)rintf(resultants * (MOST_SHARPNESS / 2.0f));
 }
 
+typedef struct {
+    Tensor planes[PLANES], other[PLANES];
+} WidenItems;
+
+ELEMENT void widen_planes_item(const WidenItems *a, int i, int j) {
+    for (int plane = MAPS; plane < PLANES; plane++) {
+        uint8_t *own = plane_at(a->planes, plane, i, j), other = *plane_at(a->other, plane, i, j);
+        *own = (uint8_t)(plane == PLANE_DIST_HIGH ? CLAMP(other, *own, (int)BIN_FAR) : MIN(*own, other));
+    }
+}
+
+/* The distance in Å below which `share` of the probability lies, if it is even within each bin. */
+ELEMENT float distance_point(const Distribution *p, float share) {
+    int bin = distance_quantile(p, share);
+    float within = 0;
+    if (bin < BIN_FAR) {
+        float before = distribution_up_to(p, bin - 1);
+        within = (share - before) / (distribution_up_to(p, bin) - before);
+    }
+    return BIN_FIRST_DISTANCE + BIN_DISTANCE_STEP * ((float)bin + within);
+}
+
+typedef struct {
+    Tensor out, logits, basis, low, high;
+} PairSummaryItems;
+
+ELEMENT float trace_output(const Tensor *logits, int i, int j, int output) {
+    return (tensor_row(logits, i, j)[PAIR_LOGITS + output] + tensor_row(logits, j, i)[PAIR_LOGITS + output]) /
+           2;
+}
+
+ELEMENT void pair_summary_item(const PairSummaryItems *a, int i, int j) {
+    float summary[SUMMARY_CHANNELS] = {0};
+    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
+    float near = distribution_up_to(&distance, BIN_FAR - 1);
+    if (i < j) {
+        summary[SUMMARY_LOW] = distance_point(&distance, 0.16f);
+        summary[SUMMARY_MEDIAN] = distance_point(&distance, 0.5f);
+        summary[SUMMARY_HIGH] = distance_point(&distance, 0.84f);
+        summary[SUMMARY_NEAR] = near;
+    } else if (i > j) {
+        summary[SUMMARY_CA_DISTANCE] = bins_ca_distance(trace_output(&a->logits, i, j, 0));
+        summary[SUMMARY_CA_ERROR] = bins_ca_error(trace_output(&a->logits, i, j, 1));
+    }
+    if (i != j && near >= SUMMARY_LEAST_NEAR) {
+        float theta[2], phi[2];
+        if (i > j)
+            mean_direction(&a->logits, &a->basis, i, j, 0, summary + SUMMARY_OMEGA_SINE);
+        mean_direction(&a->logits, &a->basis, i, j, 1, theta);
+        mean_direction(&a->logits, &a->basis, i, j, 2, phi);
+        vec3_store(summary + SUMMARY_TOWARDS, vec3(phi[0] * theta[1], phi[0] * theta[0], -phi[1]));
+    }
+    bool unknown = a->low.data && *plane_at(&a->low, 0, i, j) == 0 && *plane_at(&a->high, 0, i, j) == BIN_FAR;
+    for (int k = 0; k < SUMMARY_CHANNELS; k++)
+        tensor_row(&a->out, i, j)[k] = unknown ? 0 : summary[k];
+}
+
 enum { EDGE_SYMMETRIC = 3 * DISTANCE_CHANNELS + 3, EDGE_DIRECTED = 4, EDGE_ALWAYS_WITHIN = 4 };
 #define EDGE_ABSENT (-1e4f)
 

@@ -2,7 +2,7 @@
  * points are [1, 3, L]. A row operation's item (i, 0) is residue i, and a point operation's is a pair. */
 #pragma once
 
-#include "protein/space.h"
+#include "protein/bins.h"
 #include "tensor/elements/lanes.h"
 
 /* What the network says of each pair, as the planes of `targets` [TARGET_PLANES, L, L]. */
@@ -37,7 +37,7 @@ ELEMENT void trace_targets_item(const TraceItems *a, int i, int j) {
     float mean[3];
     for (int k = 0; k < 3; k++)
         mean[k] = (tensor_row(&a->matrix, i, j)[k] + tensor_row(&a->matrix, j, i)[k]) / 2;
-    float distance = 12 * expf(CLAMP(mean[0], -3.0f, 3.0f)), error = 0.05f + expf(MIN(mean[1], 4.0f));
+    float distance = bins_ca_distance(mean[0]), error = bins_ca_error(mean[1]);
     bool near = distance + error < TRACE_NEAR;
     target_row(a, TARGET_DISTANCE, i)[j] = distance;
     target_row(a, TARGET_WEIGHT, i)[j] = near ? 1 / ((error + 0.5f) * (error + 0.5f)) : 0;

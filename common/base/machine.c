@@ -37,7 +37,7 @@ static double read_number(const char *folder, const char *name, const char *labe
 }
 
 static double group_cores(const char *group) {
-    char rest[PATH_MAX], *period;
+    char rest[PATH_MAX], *period = rest;
     double quota = read_line(group, "cpu.max", "", rest) ? strtod(rest, &period) : 0;
     return quota > 0 ? ceil(quota / strtod(period, NULL)) : INFINITY;
 }

@@ -14,13 +14,10 @@ static char *base(const Context *c) {
 
 /* Lets ASan see a use of arena memory outside the live tensors. */
 static void set_usable(const Context *c, size_t offset, size_t bytes, bool usable) {
-    (void)offset, (void)bytes;
     if (!c->backend->on_host || c->rehearsing || !c->memory)
         return;
-    if (usable)
-        ASAN_UNPOISON_MEMORY_REGION(c->memory + offset, bytes);
-    else
-        ASAN_POISON_MEMORY_REGION(c->memory + offset, bytes);
+    ASAN_POISON_MEMORY_REGION(c->memory + offset, usable ? 0 : bytes);
+    ASAN_UNPOISON_MEMORY_REGION(c->memory + offset, usable ? bytes : 0);
 }
 
 static void release_memory(Context *c) {
@@ -133,8 +130,8 @@ Tensor context_upload(Context *c, Tensor host) {
 
 Tensor context_from_array(Context *c, const Array *array) {
     int64_t shape[AXES] = {1, 1, 1};
-    for (int axis = 0; axis < array->rank; axis++)
-        shape[MIN(axis + MAX(AXES - array->rank, 0), AXES - 1)] *= array->shape[axis];
+    for (int axis = 0, place = MAX(AXES - array->rank, 0); axis < array->rank; axis++, place++)
+        shape[place < AXES ? place : AXES - 1] *= array->shape[axis];
     if (!context_require(c, shape[2] <= INT32_MAX, "upload"))
         return (Tensor){0};
     Tensor host = view_memory(array->data, array->type, (int)shape[0], (int)shape[1], (int)shape[2]);

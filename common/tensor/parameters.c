@@ -81,7 +81,8 @@ static void *allocate(Parameters *p, size_t bytes) {
     Slab *slab = p->slab_count ? &p->slabs[p->slab_count - 1] : NULL;
     if (!slab || slab->used + bytes > slab->size) {
         size_t size = MAX(bytes, SLAB_BYTES);
-        char *block = p->backend->allocate(p->backend, size);
+        char *block =
+            size < p->backend->free_memory(p->backend) ? p->backend->allocate(p->backend, size) : NULL;
         if (!block) {
             parameters_fail(p, "there is no %smemory for its weights", p->backend->on_host ? "" : "GPU ");
             return NULL;
@@ -194,7 +195,8 @@ Linear parameters_linear_part(Parameters *p, const char *name, int first_output,
     Linear layer = describe(p, name);
     if (p->failed || !require(p, &layer.source, first_output + outputs <= layer.outputs))
         return (Linear){0};
-    layer.source.data = (char *)layer.source.data + first_output * (array_bytes(&layer.source) / layer.outputs);
+    layer.source.data = (char *)layer.source.data +
+                        (size_t)first_output * linear_depth(&layer) * array_type_size(layer.source.type);
     layer.source.shape[0] = layer.outputs = outputs;
     if (tensor_given(layer.bias))
         layer.bias = view_slice(layer.bias, 2, first_output, outputs);

@@ -27,10 +27,17 @@ static const Shape SHAPES[] = {
 static const double SECONDS = 0.3;
 static const Shape *current;
 
-/* Repeats the statement that follows, and keeps its best time. */
-#define BEST(seconds)                                                                                          \
-    for (double began = machine_seconds(), lap = began; lap < began + SECONDS;                                 \
-         (seconds) = fmin(seconds, machine_seconds() - lap), lap = machine_seconds())
+typedef struct {
+    double began, lap, best;
+} Clock;
+
+/* As the condition of a loop: notes the best lap, until SECONDS have passed. */
+static bool another_lap(Clock *clock) {
+    double now = machine_seconds();
+    *clock = clock->began ? (Clock){clock->began, now, fmin(clock->best, now - clock->lap)}
+                          : (Clock){now, now, INFINITY};
+    return now < clock->began + SECONDS;
+}
 
 static void our_layer(Trial *t) {
     const Shape *s = current;
@@ -80,7 +87,7 @@ static double onednn_with(const Shape *s, dnnl_data_type_t in, dnnl_data_type_t 
     dnnl_engine_t engine;
     dnnl_primitive_desc_t plan;
     dnnl_engine_create(&engine, dnnl_cpu, 0);
-    double seconds = INFINITY;
+    Clock clock = {.best = INFINITY};
     dnnl_convolution_forward_desc_init(&convolution, dnnl_forward_inference, algorithm, &source, &filter, NULL,
                                        &result, strides, padding, padding);
     if (dnnl_primitive_desc_create(&plan, &convolution, NULL, engine, NULL) == dnnl_success) {
@@ -91,7 +98,7 @@ static double onednn_with(const Shape *s, dnnl_data_type_t in, dnnl_data_type_t 
         dnnl_exec_arg_t arguments[] = {{DNNL_ARG_SRC, zeroed(plan, dnnl_query_src_md, engine)},
                                        {DNNL_ARG_WEIGHTS, zeroed(plan, dnnl_query_weights_md, engine)},
                                        {DNNL_ARG_DST, zeroed(plan, dnnl_query_dst_md, engine)}};
-        BEST(seconds) {
+        while (another_lap(&clock)) {
             dnnl_primitive_execute(primitive, stream, COUNT(arguments), arguments);
         }
         for (int k = 0; k < COUNT(arguments); k++)
@@ -101,7 +108,7 @@ static double onednn_with(const Shape *s, dnnl_data_type_t in, dnnl_data_type_t 
         dnnl_primitive_desc_destroy(plan);
     }
     dnnl_engine_destroy(engine);
-    return seconds;
+    return clock.best;
 }
 
 static double onednn(const Shape *s, dnnl_data_type_t in, dnnl_data_type_t weights) {
@@ -118,9 +125,9 @@ static double openblas(const Shape *s) {
         return NAN;
     size_t count = (size_t)rows * depth + (size_t)depth * s->outputs + (size_t)rows * s->outputs;
     float *a = NEW(float, count), *b = a + (size_t)rows * depth, *out = b + (size_t)depth * s->outputs;
-    double seconds = INFINITY;
+    Clock clock = {.best = INFINITY};
     memset(a, 0x3c, count * sizeof *a);
-    BEST(seconds) {
+    while (another_lap(&clock)) {
 #pragma omp parallel for
         for (int part = 0; part < parts; part++) {
             size_t first = (size_t)rows * part / parts;
@@ -129,7 +136,7 @@ static double openblas(const Shape *s) {
         }
     }
     free(a);
-    return seconds;
+    return clock.best;
 }
 
 int main(void) {

@@ -157,8 +157,8 @@ void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixel
 
 static void dense_by_rows(const Cpu *cpu, const Dense *d, const Tensor *out) {
     int count = out->shape[0] * out->shape[1], tiles = DIVIDE_UP(count, TILE);
-    int turn = CLAMP(tiles / (4 * cpu->threads), 1, TILES_PER_TURN);
-#pragma omp parallel for num_threads(cpu->threads) schedule(dynamic, turn) if (tiles > 1)
+#pragma omp parallel for num_threads(cpu->threads) if (tiles > 1)                                              \
+    schedule(dynamic, CLAMP(tiles / (4 * cpu->threads), 1, TILES_PER_TURN))
     for (int first = 0; first < count; first += TILE) {
         Scratch scratch = scratch_of_thread(cpu);
         Pixels pixels = pixels_in_order(out->shape[1], first, MIN(TILE, count - first));
@@ -228,11 +228,9 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
     for (; w.first_row < total; w.first_row += block) {
         w.count = MIN(block, total - w.first_row);
         w.splits = MIN(DIVIDE_UP(4 * cpu->threads, w.panels), DIVIDE_UP(w.count, TILE));
-        atomic_int claimed = cpu->threads;
+        atomic_int claimed = 0;
 #pragma omp parallel num_threads(cpu->threads)
         {
-#pragma omp single nowait
-            claimed = omp_get_num_threads();
 #pragma omp for
             for (int row = 0; row < w.count; row += KERNEL_ROWS) {
                 Pixels pixels =
@@ -241,7 +239,7 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
             }
             /* A thread claims its next task early, to fetch those weights from memory during this one. */
             for (int task = omp_get_thread_num(), next; task < w.panels * w.splits; task = next) {
-                next = claimed++;
+                next = omp_get_num_threads() + claimed++;
                 int next_column = next < w.panels * w.splits ? next % w.panels * PANEL : d->layer->outputs;
                 wide_task(&w, task, panel_ahead(d->layer, next_column), scratch_of_thread(cpu));
             }

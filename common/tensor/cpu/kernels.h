@@ -11,6 +11,7 @@
 
 /* Compiles a statement once more for each of the networks' common widths, where its loops unroll and need no
  * masks. */
+// NOLINTBEGIN(bugprone-branch-clone,bugprone-macro-parentheses)
 #define WITH_COMMON_WIDTHS(width, statement)                                                                   \
     switch (width) {                                                                                           \
     case 32: statement; break;                                                                                 \
@@ -20,6 +21,7 @@
     case 192: statement; break;                                                                                \
     default: statement;                                                                                        \
     }
+// NOLINTEND(bugprone-branch-clone,bugprone-macro-parentheses)
 
 /* operands.c: the two sides of a product.
  *

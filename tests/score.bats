@@ -64,7 +64,7 @@ two_folders() {
     samples
     id="sp|é\"$(printf 'x%.0s' {1..150})/1"
     tdf-inspect --set "id=$id" generated.tdf | tdf-scl >features.tdf
-    for format in pdb; do
+    for format in pdb cif; do
         [ "$(tdf-fold --format "$format" features.tdf | tdf-score - ubiquitin.pdb | tail -n 1 | cut -f 1)" = "$id" ]
     done
 }

@@ -8,9 +8,10 @@
 #include "base/memory.h"
 
 enum { LONGEST_PADDING = 60 };
+enum { PRICE_OF_ENDS = 20 }; /* the score that a local alignment may lose by going on to the chains' ends */
 
 static const double KARLIN_LAMBDA = 0.267, KARLIN_K = 0.041; /* BLAST's, for this matrix and these gaps */
-static const double MOST_EXPECTED = 1e-3, SAME_PROTEIN = 0.9;
+static const double MOST_EXPECTED = 1e-3;
 static const float LONGEST_STEP = 4.5f;
 
 /* A chain's letters, with an X for each residue that seems to be missing from it. */
@@ -156,12 +157,11 @@ double align_expect(double score, double length, double other_length) {
 /* Gives the expected number of such alignments. */
 static double search(const Chain *a, const Chain *b, const Padded padded[2], int *partner, int *inverse) {
     int score = pair_by(parasail_sw_trace_scan_32, &padded[0], &padded[1], partner);
-    Alignment local = align_count(a, b, partner);
-    if (local.identical >= SAME_PROTEIN * local.paired) {
-        pair_by(parasail_sg_trace_scan_32, &padded[0], &padded[1], partner);
-        if (align_count(a, b, partner).identical < local.identical) /* their ends have nothing in common */
-            pair_by(parasail_sw_trace_scan_32, &padded[0], &padded[1], partner);
-    }
+    int *whole = NEW(int, a->length);
+    if (pair_by(parasail_sg_trace_scan_32, &padded[0], &padded[1], whole) >=
+        MAX(score - PRICE_OF_ENDS, score / 2))
+        memcpy(partner, whole, a->length * sizeof *whole);
+    free(whole);
     move_gaps_to_breaks(a, b, partner);
     align_invert(partner, a->length, inverse, b->length);
     move_gaps_to_breaks(b, a, inverse);

@@ -13,7 +13,7 @@ typedef struct {
 
 /* Gives each residue i of `a` its partner[i] in `b`, or -1. For a bare sequence, pass chain_create's chain.
  * Unresolved stretches are found from the coordinates, and the residue numbers are only a hint of their length.
- * Versions of one protein are aligned to their ends; homologues, over the part that is alike. */
+ * The alignment goes on to the ends, unless those have little in common. */
 Alignment align_chains(const Chain *a, const Chain *b, int *partner);
 
 double align_expect(double score, double length, double other_length); /* for a local alignment */

@@ -94,7 +94,7 @@ unknown_residues() {
 @test "a homologue's maps are its own, with wider intervals and a lower pLDDT" {
     samples
     tdf-geom villin.pdb -o own.tdf
-    refused 0 "villin is a homologue, 75% identical" tdf-geom villin.pdb --sequence mutant.fa -o mutant.tdf
+    refused 0 "villin is a homologue, 76% identical" tdf-geom villin.pdb --sequence mutant.fa -o mutant.tdf
     [ "$(metadata sequence mutant.tdf)" = "$VILLIN_MUTANT" ]
     run -1 tdf-inspect --compare own.tdf mutant.tdf
     [ "$(grep -P '\tdifferent' <<<"$output" | cut -f 2 | sort | xargs)" = "dist_high dist_low sharpness" ]

@@ -10,7 +10,7 @@
 static const float SHARPNESS_DECAY = 0.2f; /* per bin of half-width */
 enum { FULL_WIDTH_APART = 6 };             /* nearer along the chain, distances vary less */
 
-static const float HOMOLOGUE_DOUBT = 2.2f, CHANGE_DOUBT = 1.2f, GAP_DOUBT = 2.2f, WEAK_DOUBT = 2;
+static const float HOMOLOGUE_DOUBT = 2.4f, CHANGE_DOUBT = 1.5f, GAP_DOUBT = 3, WEAK_DOUBT = 2;
 static const double SAFE_EXPECT = 1e-20;
 enum { WINDOW = 5 }; /* residues on each side that count as nearby */
 

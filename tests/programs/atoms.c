@@ -1,7 +1,9 @@
-/* Prints every atom that the structure reader finds in a file, for tests/oracles/structures.py. */
+/* usage: atoms [--count] FILE...
+ * Prints every atom that the structure reader finds or, to time it, just each entry's number of chains. */
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "formats/structure.h"
 
 static void print_chain(const Chain *chain) {
@@ -14,19 +16,29 @@ static void print_chain(const Chain *chain) {
                        residue->atoms[slot].y, residue->atoms[slot].z);
 }
 
-int main(int argc, char **argv) {
-    Error error;
-    StructureReader reader = {.input = input_open(argc > 1 ? argv[1] : "-", &error)};
+static bool print_file(const char *path, bool count, Error *error) {
+    StructureReader reader = {.input = input_open(path, error)};
     ReadResult result = reader.input ? READ_OK : READ_ERROR;
     while (result == READ_OK) {
         Structure structure = {0};
-        result = structure_read(&reader, &structure, &error);
-        for (int k = 0; result == READ_OK && k < structure.count; k++)
+        result = structure_read(&reader, &structure, error);
+        if (result == READ_OK && count)
+            printf("%d\n", structure.count);
+        for (int k = 0; result == READ_OK && !count && k < structure.count; k++)
             print_chain(&structure.chains[k]);
         structure_destroy(&structure);
     }
     input_close(reader.input);
-    if (result == READ_ERROR)
-        error_report("%s", error.message);
-    return result == READ_ERROR ? EXIT_FAILURE : EXIT_SUCCESS;
+    return result == READ_END;
+}
+
+int main(int argc, char **argv) {
+    bool count = text_equal(argv[1], "--count");
+    Error error;
+    for (int k = 1 + count; k < argc; k++)
+        if (!print_file(argv[k], count, &error)) {
+            error_report("%s", error.message);
+            return EXIT_FAILURE;
+        }
+    return EXIT_SUCCESS;
 }

@@ -59,6 +59,18 @@ unknown_residues() {
     [ "$(metadata sequence odd.tdf)" = "${VILLIN}X" ]
 }
 
+@test "a stretch that is given again in a second location counts once, and nameless chains stay apart" {
+    samples
+    tdf-geom villin.pdb -o clean.tdf
+    {
+        renumber 'n <= 12 ? n : ""' <villin.pdb | sed -E 's/^(.{16}) /\1A/'
+        renumber 'n >= 9 && n <= 12 ? n : ""' <ubiquitin.pdb | sed -E 's/^(.{16}) /\1B/'
+        renumber 'n > 12 ? n : ""' <villin.pdb
+        printf 'TER\nHETATM 9001  O1  SO4 A 101      50.000  50.000  50.000\n'
+        grep ^ATOM ubiquitin.pdb
+    } | sed -E 's/^(.{21})A/\1 /' | tdf-geom | same_planes clean.tdf
+}
+
 @test "the model keeps the chain's name, numbers and insertion codes, through images too" {
     samples
     renumber 'n < 10 ? n - 4 : n < 12 ? 5 : n + 90' <villin.pdb | sed -E 's/^(.{21})A/\1Q/' |
@@ -101,6 +113,8 @@ unknown_residues() {
     read -r own mutant < <(cat own.tdf mutant.tdf | tdf-scl | tdf-fold | tdf-score - villin.pdb | field plddt)
     holds "$mutant < $own - 3"
     refused 1 "ubiquitin: its sequence is not like that of villin" tdf-geom villin.pdb --sequence ubiquitin.fa
+    tdf-geom own.tdf --sequence mutant.fa | same_planes mutant.tdf
+    tdf-geom villin.pdb --sequence <(fasta resolved "${VILLIN}A") | same_planes own.tdf
 }
 
 @test "many structures meet their sequences by id, and one that fails stops no other" {

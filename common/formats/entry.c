@@ -8,7 +8,7 @@
 
 static const float LONGEST_PEPTIDE_BOND = 2, LONGEST_CA_STEP = 4.3f;
 static const double LARGEST_NUMBER = 1e9;
-enum { LONGEST_ID = 1 << 16 };
+enum { LONGEST_ID = 1 << 16, LONGEST_ALTERNATE = 1000 /* residues */ };
 
 /* The commonest modified residues, and force fields' names for protonation states, by their parent. */
 static const char *const RELATIVES[RESIDUE_KINDS] = {
@@ -77,7 +77,7 @@ static Draft *draft_for(Entry *entry, const Site *site) {
         const Chain *chain = &entry->drafts[k].chain;
         if (strcmp(chain->name, site->chain) != 0)
             continue;
-        if (site->after_break && !site->hetero && site->number < chain->residues[chain->length - 1].number)
+        if (site->after_break && site->number < chain->residues[chain->length - 1].number)
             break;
         return &entry->drafts[k];
     }
@@ -87,9 +87,19 @@ static Draft *draft_for(Entry *entry, const Site *site) {
     return draft;
 }
 
+/* Some files give a whole stretch in one location, and then again in the next. */
+static bool is_repeat(const Chain *chain, const Site *site) {
+    for (int i = chain->length - 1; site->alternate && i >= MAX(chain->length - LONGEST_ALTERNATE, 0); i--)
+        if (chain->residues[i].number == site->number && chain->residues[i].insertion == site->insertion)
+            return true;
+    return false;
+}
+
 static Residue *start_residue(Entry *entry) {
     const Site *site = &entry->first;
     Draft *draft = draft_for(entry, site);
+    if (is_repeat(&draft->chain, site))
+        return NULL;
     int count = draft->chain.length;
     *APPEND(draft->claims, count) = entry->claim;
     Residue *residue = APPEND(draft->chain.residues, draft->chain.length);
@@ -116,7 +126,7 @@ void entry_add(Entry *entry, const Site *site) {
     entry->slot = slot;
     if (!entry->residue)
         entry->residue = start_residue(entry);
-    if (chain_has_atom(entry->residue, slot))
+    if (!entry->residue || chain_has_atom(entry->residue, slot))
         return; /* the first of the alternate locations counts */
     chain_set_atom(entry->residue, slot, site->at);
     if (slot == SLOT_CA)

@@ -70,7 +70,7 @@ void figure_plddt(Figure *figure, const Chain *const *chains, const char *const 
     for (int number = (int)ceil((double)first / step) * step; number <= last; number += step)
         figure_tick(figure, box, SIDE_BOTTOM, (number - first) / span, number);
     figure_axis_title(figure, box, SIDE_BOTTOM, "Residue");
-    for (int k = count - 1; k >= 0; k--) {
+    for (int k = MIN(count, FIGURE_MOST_MODELS) - 1; k >= 0; k--) {
         draw_line(figure, box, chains[k], first, span, LINES[k]);
         int across = k % KEYS_IN_ROW, down = k / KEYS_IN_ROW;
         char *label = text_format("Mean %.1f: %s", chain_mean_confidence(chains[k]), labels[k]);

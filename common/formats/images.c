@@ -156,8 +156,9 @@ static bool take_image(png_structp png, png_infop info, Record *record, Geometry
     if (width != height || (geometry->length && width != geometry->length))
         return error_set(error, "it is %d by %d pixels, but must have one for each pair of residues%s", width,
                          height, geometry->length ? ", as the distance image has" : "");
-    if (!geometry->length && !planes_create(record, width, geometry, error))
+    if (!geometry->length && !planes_create(record, width, error))
         return false;
+    *geometry = kind_geometry(record);
     read_texts(png, info, record);
     if ((int)strlen(record_get(record, "sequence")) != width)
         return error_set(error, "it is %d pixels wide, but its sequence has %zu residues: was it resized?",

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/kinds.h"
 #include "formats/npz.h"
 #include "formats/planes.h"
 #include "protein/spread.h"
@@ -113,10 +114,10 @@ static bool is_distribution(const float *values, int count) {
     return least == 0 && (sum == 0 || fabsf(sum - 1) < SUM_SLACK); /* some programs blank the diagonal */
 }
 
-static bool read_rows(Member *member, Plane map, bool far_first, Geometry *geometry, Error *error) {
+static bool read_rows(Member *member, Plane map, bool far_first, Geometry geometry, Error *error) {
     Spread spread = {.count = member->bins - 1};
-    if (member->length != geometry->length)
-        return error_set(error, "it is for %d residues, and dist for %d", member->length, geometry->length);
+    if (member->length != geometry.length)
+        return error_set(error, "it is for %d residues, and dist for %d", member->length, geometry.length);
     for (int i = 0; i < member->length; i++) {
         if (!member_next_row(member, error))
             return false;
@@ -127,32 +128,32 @@ static bool read_rows(Member *member, Plane map, bool far_first, Geometry *geome
                                  j + 1);
             memcpy(spread.bins, values + far_first, spread.count * sizeof(float));
             spread.no_contact = values[far_first ? 0 : spread.count];
-            spread_to_planes(&spread, map, geometry, i * member->length + j);
+            spread_to_planes(&spread, map, &geometry, i * member->length + j);
         }
     }
     return member_ends(member, error);
 }
 
 static bool read_maps(zip_t *zip, Record *record, Error *error) {
-    Geometry geometry;
     bool done = true, far_first = false;
     for (Plane map = 0; done && map < MAPS; map++) {
         char *name = text_format("%s.npy", geometry_plane_name(map));
         Member member = {0};
         int length;
         if (map == PLANE_DIST)
-            done = find_layout(zip, name, &length, &far_first, error) &&
-                   planes_create(record, length, &geometry, error);
+            done = find_layout(zip, name, &length, &far_first, error) && planes_create(record, length, error);
         if (done && zip_name_locate(zip, name, 0) >= 0)
-            done =
-                member_open(&member, zip, name, error) && read_rows(&member, map, far_first, &geometry, error);
+            done = member_open(&member, zip, name, error) &&
+                   read_rows(&member, map, far_first, kind_geometry(record), error);
         if (!done)
             error_prefix(error, "the array '%s'", geometry_plane_name(map));
         member_close(&member);
         free(name);
     }
-    if (done)
+    if (done) {
+        Geometry geometry = kind_geometry(record);
         geometry_reconcile(&geometry);
+    }
     return done;
 }
 

@@ -103,7 +103,8 @@ bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
     Place place = {0};
     for (; reader->line && !is_end(reader->line); entry_next_line(reader)) {
         const char *line = reader->line;
-        Site site = {.hetero = text_starts(line, "HETATM"), .after_break = place.after_break};
+        Site site = {.hetero = text_starts(line, "HETATM")};
+        site.after_break = place.after_break && !site.hetero;
         if (!site.hetero && !(text_starts(line, "ATOM") && !isalpha((unsigned char)line[4]))) {
             if (entry->sites && text_starts(line, "HEADER"))
                 break;
@@ -112,7 +113,7 @@ bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
             if (!read_atom(line, reader->length, &site, error))
                 return false;
             entry_add(entry, &site);
-            place.after_break = false;
+            place.after_break &= site.hetero;
         }
     }
     if (!reader->line || !is_end(reader->line))

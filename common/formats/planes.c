@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "formats/kinds.h"
 
-bool planes_create(Record *record, int64_t length, Geometry *geometry, Error *error) {
+bool planes_create(Record *record, int64_t length, Error *error) {
     const char *sequence = record_get(record, "sequence");
     if (length < SHORTEST_CHAIN || length > LONGEST_CHAIN)
         return error_set(error, "it has %lld residues, and TDFold takes %d to %d", (long long)length,
@@ -23,15 +23,16 @@ bool planes_create(Record *record, int64_t length, Geometry *geometry, Error *er
     for (Plane plane = 0; plane < PLANES; plane++)
         if (!record_add(record, (Array){geometry_plane_name(plane), TYPE_U8, 2, {length, length}, NULL}, error))
             return false;
-    *geometry = kind_geometry(record);
-    geometry_forget_all(geometry);
+    Geometry geometry = kind_geometry(record);
+    geometry_forget_all(&geometry);
     return true;
 }
 
 bool planes_copy(Record *record, const Record *from, Error *error) {
-    Geometry geometry = {0}, source = kind_geometry(from);
-    if (!planes_create(record, source.length, &geometry, error))
+    Geometry source = kind_geometry(from);
+    if (!planes_create(record, source.length, error))
         return false;
+    Geometry geometry = kind_geometry(record);
     for (Plane plane = 0; plane < PLANES; plane++)
         memcpy(geometry.planes[plane], source.planes[plane], (size_t)source.length * source.length);
     geometry_reconcile(&geometry);

@@ -2,11 +2,10 @@
 #pragma once
 
 #include "formats/record.h"
-#include "protein/geometry.h"
 
 /* Makes the record a geometry of `length` residues in which every pair is unknown. Unless the record has a
  * sequence, which must then be that long, it gets one of X's. */
-bool planes_create(Record *record, int64_t length, Geometry *geometry, Error *error);
+bool planes_create(Record *record, int64_t length, Error *error);
 
 /* The same, with the planes of another geometry record, reconciled. */
 bool planes_copy(Record *record, const Record *from, Error *error);

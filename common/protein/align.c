@@ -28,18 +28,24 @@ bool align_chain_breaks(const Chain *chain, int i) {
 }
 
 static void pad_with(Padded *padded, int kind, int residue) {
-    int count = padded->length;
-    *APPEND(padded->residues, count) = residue;
-    *APPEND(padded->letters, padded->length) = RESIDUE_LETTERS[kind];
+    padded->residues[padded->length] = residue;
+    padded->letters[padded->length++] = RESIDUE_LETTERS[kind];
+}
+
+static int missing_after(const Chain *chain, int i) {
+    int missing =
+        align_chain_breaks(chain, i) ? chain->residues[i + 1].number - chain->residues[i].number - 1 : 0;
+    return missing > 0 && missing <= LONGEST_PADDING ? missing : 0;
 }
 
 static Padded pad(const Chain *chain) {
-    Padded padded = {0};
+    int length = chain->length;
+    for (int i = 0; i < chain->length; i++)
+        length += missing_after(chain, i);
+    Padded padded = {NEW(char, length + 1), NEW(int, length), 0};
     for (int i = 0; i < chain->length; i++) {
-        const Residue *residue = &chain->residues[i];
-        pad_with(&padded, residue->kind, i);
-        int missing = align_chain_breaks(chain, i) ? residue[1].number - residue[0].number - 1 : 0;
-        for (int k = 0; k < missing && missing <= LONGEST_PADDING; k++)
+        pad_with(&padded, chain->residues[i].kind, i);
+        for (int k = missing_after(chain, i); k > 0; k--)
             pad_with(&padded, RESIDUE_UNKNOWN, -1);
     }
     return padded;
@@ -144,8 +150,12 @@ void align_invert(const int *from, int from_count, int *to, int to_count) {
 Alignment align_count(const Chain *a, const Chain *b, const int *partner) {
     Alignment alignment = {0};
     for (int i = 0; i < a->length; i++) {
-        alignment.paired += partner[i] >= 0;
-        alignment.identical += partner[i] >= 0 && a->residues[i].kind == b->residues[partner[i]].kind;
+        if (partner[i] < 0)
+            continue;
+        int kind = a->residues[i].kind, other = b->residues[partner[i]].kind;
+        alignment.paired++;
+        alignment.identical += kind == other;
+        alignment.different += kind != other && kind != RESIDUE_UNKNOWN && other != RESIDUE_UNKNOWN;
     }
     return alignment;
 }

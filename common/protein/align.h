@@ -7,6 +7,7 @@ enum { ALIGN_GAP_OPEN = 12, ALIGN_GAP_EXTEND = 1 }; /* as parasail counts: openi
 
 typedef struct {
     int paired, identical;
+    int different; /* of the rest, those in which neither is X */
     double
         expect; /* how many alignments this good two unrelated sequences would have; 0 if one holds the other */
 } Alignment;

@@ -43,11 +43,10 @@ static void widen(Geometry *geometry, const float *doubts, bool intervals, bool 
 
 void doubt_homologue(Geometry *geometry, const Chain *target, const Chain *homologue, const int *partner,
                      Alignment alignment) {
-    if (alignment.identical == alignment.paired)
+    if (!alignment.different)
         return;
     int length = target->length;
-    float unlike = sqrtf(1 - (float)alignment.identical / (float)alignment.paired),
-          *doubts = NEW(float, length);
+    float unlike = sqrtf((float)alignment.different / (float)alignment.paired), *doubts = NEW(float, length);
     float weak = (float)CLAMP(1 - log(fmax(alignment.expect, SAFE_EXPECT)) / log(SAFE_EXPECT), 0, 1);
     for (int i = 0; i < length; i++) {
         int first = MAX(i - WINDOW, 0), last = MIN(i + WINDOW, length - 1), changed = 0;

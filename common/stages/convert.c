@@ -61,9 +61,9 @@ static bool measure(const Chain *chain, Record *record, Error *error) {
         sequence[i] = RESIDUE_LETTERS[chain->residues[i].kind];
     record_set(record, "sequence", "%s", sequence);
     free(sequence);
-    Geometry geometry;
-    if (!has_backbone(chain, error) || !planes_create(record, chain->length, &geometry, error))
+    if (!has_backbone(chain, error) || !planes_create(record, chain->length, error))
         return false;
+    Geometry geometry = kind_geometry(record);
     numbering_store(record, chain);
     geometry_of_chain(&geometry, chain);
     geometry_reconcile(&geometry);
@@ -81,10 +81,10 @@ bool convert_alone(const Item *item, const char *name, Record *geometry, Error *
 /* `own` is the geometry of `chain`. */
 static bool project(const Record *own, const Chain *chain, const Chain *target, const int *partner,
                     Alignment alignment, Record *record, Error *error) {
-    Geometry geometry, from = kind_geometry(own);
-    if (!planes_create(record, target->length, &geometry, error))
+    if (!planes_create(record, target->length, error))
         return false;
-    record_set(record, "identity", "%.3f", (double)alignment.identical / alignment.paired);
+    Geometry geometry = kind_geometry(record), from = kind_geometry(own);
+    record_set(record, "identity", "%.3f", 1 - (double)alignment.different / alignment.paired);
     record_set(record, "coverage", "%.3f", (double)alignment.paired / target->length);
     geometry_project(&geometry, &from, partner);
     doubt_homologue(&geometry, target, chain, partner, alignment);
@@ -120,14 +120,14 @@ static bool align_onto(const Item *item, const char *name, Record *record, Error
 bool convert_onto(const Item *item, const char *name, const Record *target, Record *geometry, Error *error) {
     record_copy_metadata(geometry, target);
     record_set(geometry, "source", "%s", item_id(item));
-    size_t length = strlen(record_get(target, "sequence")),
-           own = strlen(record_get_or(&item->record, "sequence", ""));
-    if (length == own)
+    const char *wanted = record_get(target, "sequence"), *own = record_get(&item->record, "sequence");
+    bool alignable = planes_have_sequence(target) && (!own || planes_have_sequence(&item->record));
+    if (alignable && !text_equal(own, wanted))
+        return align_onto(item, name, geometry, error);
+    if (own && strlen(own) == strlen(wanted))
         return planes_copy(geometry, &item->record, error);
-    if (!planes_have_sequence(target) || (own && !planes_have_sequence(&item->record)))
-        return error_set(
-            error,
-            "its %zu residues cannot be paired with those of %.80s, as one of the two has no sequence to align",
-            length, item_id(item));
-    return align_onto(item, name, geometry, error);
+    return error_set(
+        error,
+        "its %zu residues cannot be paired with those of %.80s, as one of the two has no sequence to align",
+        strlen(wanted), item_id(item));
 }

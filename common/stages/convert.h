@@ -13,7 +13,6 @@ const Chain *convert_best_chain(const Structure *structure, const char *name, co
  */
 bool convert_alone(const Item *item, const char *chain, Record *geometry, Error *error);
 
-/* The item's geometry on the sequence of `target`, whose metadata it takes. A geometry of the same length goes
- * on residue by residue. Anything else is aligned: what it lacks is unknown, and a homologue's planes are
- * widened. */
+/* The item's geometry on the sequence of `target`, whose metadata it takes. The two are aligned: what the item
+ * lacks is unknown, and a homologue's planes are widened. Maps without a sequence go on one of their length. */
 bool convert_onto(const Item *item, const char *chain, const Record *target, Record *geometry, Error *error);

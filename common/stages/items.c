@@ -1,6 +1,7 @@
 #include "stages/items.h"
 
 #include <dirent.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -59,28 +60,27 @@ static bool add_folder(Items *items, const char *path) {
 }
 
 /* The images of one geometry count once, so that maps/ID.*.png is one operand. */
-static bool repeats_images(const Items *items, const char *path) {
-    char *stem = images_stem(path);
-    bool repeats = false;
-    for (int k = items->count - 1; stem && !repeats && k >= 0; k--) {
-        char *other = images_stem(items->paths[k]);
-        repeats = text_equal(stem, other) && access(path, F_OK) == 0;
-        free(other);
-    }
+static bool repeats_images(json_t *stems, const char *path) {
+    char *stem = access(path, F_OK) == 0 ? images_stem(path) : NULL;
+    bool repeats = stem && json_object_get(stems, stem);
+    if (stem)
+        json_object_set_new_nocheck(stems, stem, json_true());
     free(stem);
     return repeats;
 }
 
 Items items_open(Texts operands) {
     Items items = {0};
+    json_t *stems = json_object();
     bool folders = false;
     for (int k = 0; k < MAX(operands.count, 1); k++) {
         const char *path = operands.count ? operands.items[k] : "-";
         if (!text_equal(path, "-") && add_folder(&items, path))
             folders = true;
-        else if (!repeats_images(&items, path))
+        else if (!repeats_images(stems, path))
             *APPEND(items.paths, items.count) = text_copy(path);
     }
+    json_decref(stems);
     items.one_file = items.count == 1 && !folders;
     return items;
 }

@@ -44,7 +44,7 @@ static bool choose_residues(const char *text, const Chain *chain, bool *chosen, 
 }
 
 bool splice_into(Record *record, const Record *base, const char *residues, const char *maps, Error *error) {
-    Geometry part = kind_geometry(record), whole;
+    Geometry part = kind_geometry(record);
     Chain chain = chain_create(record_get(record, "sequence"));
     bool *chosen = NEW(bool, chain.length), chosen_maps[MAPS];
     Record spliced = {0};
@@ -53,9 +53,9 @@ bool splice_into(Record *record, const Record *base, const char *residues, const
     bool done = geometry_parse_maps(maps, chosen_maps) && numbering_apply(record, &chain, error) &&
                 choose_residues(residues, &chain, chosen, error) &&
                 (base && kind_of(base) == KIND_GEOMETRY ? planes_copy(&spliced, base, error)
-                                                        : planes_create(&spliced, chain.length, &whole, error));
+                                                        : planes_create(&spliced, chain.length, error));
     if (done) {
-        whole = kind_geometry(&spliced);
+        Geometry whole = kind_geometry(&spliced);
         geometry_splice(&whole, &part, chosen, chosen_maps);
         geometry_reconcile(&whole);
     }

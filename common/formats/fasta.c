@@ -78,9 +78,7 @@ static void take(Body *body, int character) {
     body->after_letter = letter;
 }
 
-/* The next character. A byte-order mark, a zero-width space and a no-break space, which editors and web pages
- * leave in sequences, each read as a space. */
-static int next_character(Input *input) {
+int fasta_character(Input *input) {
     static const char *const INVISIBLE[] = {"\xef\xbb\xbf", "\xe2\x80\x8b", "\xc2\xa0"};
     int character = input_character(input);
     for (int k = 0; character >= 0x80 && k < COUNT(INVISIBLE); k++) {
@@ -98,7 +96,7 @@ static int next_character(Input *input) {
 static void read_body(FastaReader *reader, Body *body) {
     body->at = (Place){++reader->line, 0};
     bool blank = true, comment = false;
-    for (int character; (character = next_character(reader->input)) != EOF;) {
+    for (int character; (character = fasta_character(reader->input)) != EOF;) {
         body->at.column++;
         if (blank && character == '>') {
             reader->at_header = true;
@@ -117,14 +115,8 @@ static void read_body(FastaReader *reader, Body *body) {
     reader->ended = true;
 }
 
-/* Sets the id, which is the first word, and the description. False if the line is not UTF-8. */
-static bool read_header(FastaReader *reader, Record *record) {
-    char *header = NEW(char, LONGEST_HEADER + 2);
-    size_t length = 0;
-    for (int character; (character = next_character(reader->input)) != EOF && character != '\n';)
-        if (length <= LONGEST_HEADER)
-            header[length++] = (char)(character ? character : ' ');
-    length = text_fit(header, LONGEST_HEADER);
+bool fasta_take_header(Record *record, char *header) {
+    size_t length = text_fit(header, LONGEST_HEADER);
     text_blank_controls(header);
     while (length && header[length - 1] == ' ')
         length--;
@@ -136,16 +128,31 @@ static bool read_header(FastaReader *reader, Record *record) {
     json_t *text = json_string(header);
     bool valid = text != NULL;
     json_decref(text);
+    return valid;
+}
+
+static bool read_header(FastaReader *reader, Record *record) {
+    char *header = NEW(char, LONGEST_HEADER + 2);
+    size_t length = 0;
+    for (int character; (character = fasta_character(reader->input)) != EOF && character != '\n';)
+        if (length <= LONGEST_HEADER)
+            header[length++] = (char)(character ? character : ' ');
+    bool valid = fasta_take_header(record, header);
     free(header);
     reader->at_header = false;
     return valid;
 }
 
 /* Three or more of the four bases and nothing else, at a length where a protein would hardly be so. */
-static bool is_nucleic(const char *letters, long length) {
+bool fasta_is_nucleic(const char *letters) {
     int bases =
         !!strchr(letters, 'A') + !!strchr(letters, 'C') + !!strchr(letters, 'G') + !!strpbrk(letters, "TU");
-    return length >= SHORTEST_NUCLEIC && bases >= 3 && !letters[strspn(letters, "ACGTUN")];
+    return strlen(letters) >= SHORTEST_NUCLEIC && bases >= 3 && !letters[strspn(letters, "ACGTUN")];
+}
+
+char fasta_standard_letter(int letter) {
+    const char *rare = strchr(RARE, toupper(letter));
+    return rare ? STAND_IN[rare - RARE] : (char)toupper(letter);
 }
 
 static bool finish(Body *body, long first_line, Error *error) {
@@ -153,41 +160,39 @@ static bool finish(Body *body, long first_line, Error *error) {
         return error_set(error, "%s", body->fault.message);
     if (body->length == 0)
         return error_set(error, "line %ld: the record has no sequence", first_line);
-    if (is_nucleic(body->letters, body->length))
+    if (fasta_is_nucleic(body->letters))
         return error_set(error, "line %ld: this is DNA or RNA; translate it to protein first", first_line);
     if (body->length > LONGEST_SEQUENCE)
         return error_set(error, "line %ld: the chain has %ld residues, and TDFold takes %d to %d", first_line,
                          body->length, SHORTEST_CHAIN, LONGEST_CHAIN);
-    for (char *letter = body->letters; (letter = strpbrk(letter, RARE));)
-        *letter = STAND_IN[strchr(RARE, *letter) - RARE];
+    for (char *letter = body->letters; *letter; letter++)
+        *letter = fasta_standard_letter(*letter);
     return true;
 }
 
-static bool check_is_text(Input *input, Error *error) {
+bool fasta_check_is_text(Input *input, const char *if_binary, Error *error) {
     const uint8_t *start;
     size_t count = input_peek(input, 64, &start);
     if (count >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
         return error_set(error, "%s is UTF-16 text; save it as UTF-8", input_name(input));
     if (count >= 5 && memcmp(start, "{\\rtf", 5) == 0)
         return error_set(error, "%s is rich text; save it as plain text", input_name(input));
-    return !memchr(start, 0, count) ||
-           error_set(error, "%s is neither FASTA text nor a stream", input_name(input));
+    return !memchr(start, 0, count) || error_set(error, "%s is %s", input_name(input), if_binary);
 }
 
-/* A record without a name takes its file's, and its place there if it is not the first. */
-static void name_after_file(const FastaReader *reader, Record *record) {
-    char *stem = input_stem(reader->input);
+void fasta_name_after_file(const Input *input, long place, Record *record) {
+    char *stem = input_stem(input);
     for (char *c = stem; *c; c++)
         if ((unsigned char)*c <= ' ')
             *c = '_';
-    record_set(record, "id", reader->count > 1 ? "%s_%ld" : "%s", stem, reader->count);
+    record_set(record, "id", place > 1 ? "%s_%ld" : "%s", stem, place);
     free(stem);
 }
 
 ReadResult fasta_read(FastaReader *reader, Record *record, Error *error) {
     if (reader->ended)
         return READ_END;
-    if (!reader->line && !check_is_text(reader->input, error))
+    if (!reader->line && !fasta_check_is_text(reader->input, "neither FASTA text nor a stream", error))
         return READ_ERROR;
     Body body = {.letters = NEW(char, LONGEST_SEQUENCE + 1)};
     long first_line = 1;
@@ -205,7 +210,7 @@ ReadResult fasta_read(FastaReader *reader, Record *record, Error *error) {
                     (bare || headed || error_set(error, "%s is empty", input_name(reader->input)));
     reader->count++;
     if (!record_get(record, "id"))
-        name_after_file(reader, record);
+        fasta_name_after_file(reader->input, reader->count, record);
     if (readable && finish(&body, first_line, error)) {
         kind_set(record, KIND_SEQUENCE);
         record_set(record, "sequence", "%s", body.letters);

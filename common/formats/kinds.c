@@ -6,24 +6,27 @@
 
 #include "base/text.h"
 #include "formats/numbering.h"
-#include "protein/residues.h"
+#include "protein/msa.h"
 
-static const char *const KIND_NAMES[] = {"sequence", "embedding", "latent", "geometry", "features",
-                                         "frames",   "weights",   "error",  "unknown"};
+static const char *const KIND_NAMES[] = {"sequence", "embedding", "latent",  "geometry", "features",
+                                         "frames",   "chain",     "weights", "error",    "unknown"};
 
-/* The real tensors. In a shape, L is the chain's length and * is any size: the model decides the widths. */
+/* The real tensors, and an alignment's rows. In a shape, L is the chain's length, A is the number of amino
+ * acids, and * is any size: the model decides the widths. */
 static const struct {
     Kind kind;
     bool required;
     const char *name, *shape;
     const char *other_shape; /* a lone template needs no first axis */
 } TENSORS[] = {
-    {KIND_SEQUENCE, false, "contacts", "LL", NULL}, {KIND_SEQUENCE, false, "template", "*L33", "L33"},
-    {KIND_SEQUENCE, false, "match", "*L4", "L4"},   {KIND_EMBEDDING, true, "single", "L*", NULL},
-    {KIND_EMBEDDING, true, "pair", "LL*", NULL},    {KIND_EMBEDDING, false, "noise", "LL*", NULL},
-    {KIND_LATENT, true, "latent", "LL*", NULL},     {KIND_FEATURES, true, "node", "L*", NULL},
-    {KIND_FEATURES, true, "edge", "LL*", NULL},     {KIND_FRAMES, true, "ca", "L3", NULL},
-    {KIND_FRAMES, true, "rotation", "L33", NULL},   {KIND_FRAMES, true, "plddt", "L", NULL},
+    {KIND_SEQUENCE, false, "contacts", "LL", NULL},  {KIND_SEQUENCE, false, "odds", "LL", NULL},
+    {KIND_SEQUENCE, false, "couplings", "LL", NULL}, {KIND_SEQUENCE, false, "profile", "LA", NULL},
+    {KIND_SEQUENCE, false, "rows", "*L", NULL},      {KIND_SEQUENCE, false, "template", "*L33", "L33"},
+    {KIND_SEQUENCE, false, "match", "*L4", "L4"},    {KIND_EMBEDDING, true, "single", "L*", NULL},
+    {KIND_EMBEDDING, true, "pair", "LL*", NULL},     {KIND_EMBEDDING, false, "noise", "LL*", NULL},
+    {KIND_LATENT, true, "latent", "LL*", NULL},      {KIND_FEATURES, true, "node", "L*", NULL},
+    {KIND_FEATURES, true, "edge", "LL*", NULL},      {KIND_FRAMES, true, "ca", "L3", NULL},
+    {KIND_FRAMES, true, "rotation", "L33", NULL},    {KIND_FRAMES, true, "plddt", "L", NULL},
 };
 
 const char *kind_name(Kind kind) {
@@ -58,7 +61,8 @@ static bool has_shape(const Array *array, const char *pattern, int length) {
     bool fits = pattern && array->rank == (int)strlen(pattern);
     for (int axis = 0; fits && axis < array->rank; axis++) {
         int64_t size = array->shape[axis];
-        fits = pattern[axis] == '*' ? size > 0 : size == (pattern[axis] == 'L' ? length : pattern[axis] - '0');
+        char code = pattern[axis];
+        fits = code == '*' ? size > 0 : size == (code == 'L' ? length : code == 'A' ? AMINO_ACIDS : code - '0');
     }
     return fits;
 }
@@ -107,6 +111,16 @@ static bool check_planes(const Record *record, int length, Error *error) {
     return geometry_check(&geometry, error);
 }
 
+static bool check_rows(const Array *rows, Error *error) {
+    if (rows->shape[0] > MSA_MOST_EMBEDDED)
+        return error_set(error, "'rows' has %lld rows, and the most is %d", (long long)rows->shape[0],
+                         MSA_MOST_EMBEDDED);
+    for (size_t k = 0; k < array_count(rows); k++)
+        if (array_value(rows, k) > MSA_GAP)
+            return error_set(error, "'rows' holds %.0f, which is no kind of residue", array_value(rows, k));
+    return true;
+}
+
 bool kind_check(const Record *record, Error *error) {
     const char *sequence = record_get(record, "sequence");
     if (!sequence || !record_get(record, "id"))
@@ -125,8 +139,12 @@ bool kind_check(const Record *record, Error *error) {
             continue;
         if (!array)
             return missing(kind, TENSORS[k].name, error);
-        if (!array_type_is_real(array->type) || !pattern_of(array, k, length))
+        bool is_rows = text_equal(array->name, "rows");
+        if (!(is_rows ? array->type == TYPE_U8 : array_type_is_real(array->type)) ||
+            !pattern_of(array, k, length))
             return misfit(array, length, error);
+        if (is_rows && !check_rows(array, error))
+            return false;
         if (!is_finite(array))
             return error_set(error, "'%s' holds numbers that are not finite", array->name);
     }
@@ -163,6 +181,13 @@ bool kind_crop(Record *record, Range range, Error *error) {
     record_set(record, "sequence", "%.*s", range.last - range.first + 1, sequence + range.first - 1);
     record_set(record, "range", "%d-%d", before + range.first, before + range.last);
     return true;
+}
+
+void kind_carry_alignment(Record *to, const Record *from) {
+    static const char *const CARRIED[] = {"contacts", "odds", "profile", "rows"};
+    for (int k = 0; record_find(from, "profile") && k < COUNT(CARRIED); k++)
+        if (record_find(from, CARRIED[k]))
+            record_borrow(to, *record_find(from, CARRIED[k]));
 }
 
 Geometry kind_geometry(const Record *record) {

@@ -13,6 +13,7 @@ typedef enum {
     KIND_GEOMETRY,
     KIND_FEATURES,
     KIND_FRAMES,
+    KIND_CHAIN,
     KIND_WEIGHTS,
     KIND_ERROR,
     KIND_UNKNOWN
@@ -31,6 +32,10 @@ bool kind_check(const Record *record, Error *error);
 
 /* Cuts a sequence record, with its evidence, down to a range of its residues, counted from 1. */
 bool kind_crop(Record *record, Range range, Error *error);
+
+/* Lends `to` the tensors that tdf-msa gave `from`. They travel as far as the geometry, so that threading and a
+ * second pass still have them. */
+void kind_carry_alignment(Record *to, const Record *from);
 
 /* The planes of a geometry record that has passed kind_check. */
 Geometry kind_geometry(const Record *record);

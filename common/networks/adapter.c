@@ -1,5 +1,9 @@
 #include "networks/adapter.h"
 
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "protein/msa.h"
 #include "tensor/ops.h"
 
 /* The first layer is linear, so it is summed as ESM-2 goes. Each sum is a pass over the result. */
@@ -49,7 +53,25 @@ Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const c
     return reading;
 }
 
-Language adapter_run(Context *c, const Adapter *w, Reading reading) {
+Reading adapter_read_rows(Context *c, const Adapter *adapter, const Esm *esm, const char *query,
+                          const uint8_t *rows, int depth) {
+    Scope scope = context_scope(c);
+    Reading mean = {0};
+    char *letters = text_copy(query);
+    float share = 1.0f / (float)depth;
+    for (int n = 0; n < depth; n++) {
+        for (size_t i = 0; query[i]; i++, rows++)
+            letters[i] = *rows == MSA_GAP ? query[i] : RESIDUE_LETTERS[*rows];
+        Reading row = adapter_read(c, adapter, esm, letters);
+        mean.hidden = op_blend(c, &(Blend){.terms = {{row.hidden, share}}, .residual = mean.hidden});
+        mean.maps = op_blend(c, &(Blend){.terms = {{row.maps, share}}, .residual = mean.maps});
+        KEEP(c, scope, mean.hidden, mean.maps);
+    }
+    free(letters);
+    return mean;
+}
+
+Language adapter_run(Context *c, const Adapter *w, Reading reading, Tensor odds) {
     int length = reading.maps.shape[0];
     Scope scope = context_scope(c);
     Tensor state = op_linear(c, reading.hidden, &w->state), ends = op_linear(c, state, &w->ends);
@@ -61,8 +83,8 @@ Language adapter_run(Context *c, const Adapter *w, Reading reading) {
     Tensor logit = view_planes(op_linear(c, x, &w->contact));
     Language language = {.single = op_linear(c, state, &w->single)};
     language.pair = op_linear(c, x, &w->pair);
-    language.contacts = op_blend(
-        c, &(Blend){.terms = {{logit, 0.5f}, {view_swapped(logit), 0.5f}}, .activation = ACTIVATION_SIGMOID});
+    language.contacts = op_blend(c, &(Blend){.terms = {{logit, 0.5f}, {view_swapped(logit), 0.5f}, {odds, 1}},
+                                             .activation = ACTIVATION_SIGMOID});
     KEEP(c, scope, language.single, language.pair, language.contacts);
     return language;
 }

@@ -26,8 +26,14 @@ void encode_run(Session *s, const Job *in, Job *out) {
     evidence.match = per_template(job_get(c, in, "match"), length, 4);
     context_require(c, evidence.templates.shape[0] == evidence.match.shape[0], "template and match");
     if (model->has_language) {
-        Reading reading = adapter_read(c, &model->adapter, &model->esm, sequence);
-        evidence.language = adapter_run(c, &model->adapter, reading);
+        const Array *rows = record_find(in->source, "rows");
+        Reading reading =
+            rows ? adapter_read_rows(c, &model->adapter, &model->esm, sequence, rows->data, (int)rows->shape[0])
+                 : adapter_read(c, &model->adapter, &model->esm, sequence);
+        Tensor odds = job_get(c, in, "odds");
+        evidence.language = adapter_run(c, &model->adapter, reading, odds);
+        if (tensor_given(odds)) /* the same couplings, whose noise would drown ESM-2's own contacts */
+            evidence.contacts = (Tensor){0};
         if (s->settings->encode.keep_esm) {
             job_put(c, out, "esm_hidden", reading.hidden, 2);
             job_put(c, out, "esm_maps", reading.maps, 3);

@@ -1,13 +1,14 @@
 /* The first stage: a sequence, with any evidence, to its embedding. */
 #pragma once
 
-#include "base/options.h"
+#include "stages/evidence.h"
 #include "stages/job.h"
 
 typedef struct {
     Range range;
     bool keep_esm;
     const char *cache;
+    EvidenceSettings evidence;
 } EncodeSettings;
 
 extern const Option ENCODE_OPTIONS[];

@@ -25,7 +25,7 @@ static bool check_kind(const Settings *settings, const Record *record, Error *er
     return false;
 }
 
-static bool check_record(const Settings *settings, Record *record, Error *error) {
+bool pipeline_admit(const Settings *settings, Record *record, Error *error) {
     if (!check_kind(settings, record, error))
         return false;
     if (settings->encode.range.first && kind_of(record) != KIND_SEQUENCE)
@@ -65,18 +65,25 @@ static bool check_digest(const Model *model, const Record *record, Stage first, 
                      file->digest.hex);
 }
 
-static bool hand_over(Session *s, const Job *job, const Delivery *delivery, bool is_result, bool last_sample,
+typedef struct {
+    const Record *record;
+    const Delivery *delivery;
+} Run;
+
+static bool hand_over(Session *s, const Job *job, const Run *run, bool is_result, bool last_sample,
                       Error *error) {
     Record record = job_to_record(&s->context, job);
+    if (kind_of(&record) <= KIND_GEOMETRY)
+        kind_carry_alignment(&record, run->record);
     bool done = context_check(&s->context, error) &&
                 (s->context.rehearsing ||
-                 delivery->deliver(delivery->receiver, &record, is_result, last_sample, error));
+                 run->delivery->deliver(run->delivery->receiver, &record, is_result, last_sample, error));
     record_destroy(&record);
     return done;
 }
 
 /* From `stage` to the end. Each sample of the diffusion goes all the way before the next begins. */
-static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const Delivery *delivery, bool last,
+static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const Run *run, bool last,
                     Error *error) {
     Context *c = &s->context;
     int samples = stage == STAGE_DIFFUSE ? s->settings->diffuse.samples : 1;
@@ -89,9 +96,9 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
         Job next = stage_run(s, stage, job, sample);
         job_keep(c, &next, scope);
         bool is_result = stage == s->settings->last, is_last = last && sample == samples;
-        if (is_result || (stage == STAGE_DECODE && delivery->wants_geometry))
-            done = hand_over(s, &next, delivery, is_result, is_last, error);
-        done = done && (is_result || advance(s, stage + 1, &next, scope, delivery, is_last, error));
+        if (is_result || (stage == STAGE_DECODE && run->delivery->wants_geometry))
+            done = hand_over(s, &next, run, is_result, is_last, error);
+        done = done && (is_result || advance(s, stage + 1, &next, scope, run, is_last, error));
         context_keep(c, scope, NULL, 0);
         job_destroy(&next);
     }
@@ -99,8 +106,6 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
 }
 
 Outcome pipeline_run(Session *s, Record *record, const Delivery *delivery, Error *error) {
-    if (!check_record(s->settings, record, error))
-        return OUTCOME_FAILED;
     Stage first = (Stage)kind_of(record);
     const char *named = s->settings->model ? NULL : record_get(record, "model");
     if (!load_model(s, s->settings->model ? s->settings->model : named ? named : DEFAULT_MODEL, first, error))
@@ -109,9 +114,10 @@ Outcome pipeline_run(Session *s, Record *record, const Delivery *delivery, Error
         return OUTCOME_FAILED;
     Context *c = &s->context;
     Job job = job_from_record(record);
+    Run run = {record, delivery};
     context_rehearse(c);
-    bool done = advance(s, first, &job, context_scope(c), delivery, true, error) && context_reserve(c, error) &&
-                advance(s, first, &job, context_scope(c), delivery, true, error);
+    bool done = advance(s, first, &job, context_scope(c), &run, true, error) && context_reserve(c, error) &&
+                advance(s, first, &job, context_scope(c), &run, true, error);
     job_destroy(&job);
     return done ? OUTCOME_DONE : c->backend->failed ? OUTCOME_FATAL : OUTCOME_FAILED;
 }

@@ -17,4 +17,8 @@ typedef enum {
     OUTCOME_FATAL,  /* so would every other */
 } Outcome;
 
+/* Cuts the record to --range, and checks that the stages can take it. */
+bool pipeline_admit(const Settings *settings, Record *record, Error *error);
+
+/* For a record that has been admitted. */
 Outcome pipeline_run(Session *session, Record *record, const Delivery *delivery, Error *error);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/kinds.h"
+#include "formats/msa_read.h"
 
 void source_close(Source *source) {
     input_close(source->input);
@@ -16,6 +17,8 @@ static bool open_next(Source *source, Error *error) {
     source->next_path++;
     if (source->not_stream && text_equal(path, "-") && isatty(STDIN_FILENO))
         return error_set(error, "stdin is a terminal; give a stream through a pipe or as a file (see --help)");
+    if (msa_is_file_name(path)) /* read as FASTA, each of its thousands of rows would be a job or an error */
+        return error_set(error, "%s is an alignment: give it to tdf-msa, or to tdf-predict's --msa", path);
     source->input = input_open(path, error);
     if (!source->input)
         return false;

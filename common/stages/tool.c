@@ -1,12 +1,13 @@
 #include "stages/tool.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "stages/pipeline.h"
+#include "stages/passes.h"
 #include "stages/results.h"
 #include "stages/sink.h"
 #include "stages/source.h"
@@ -16,6 +17,7 @@ typedef struct {
     Session session;
     Sink sink;
     Results results;
+    Threader threader;
     Names export_names;
     Record *replacements; /* for --sequence */
     int replacement_count;
@@ -51,7 +53,7 @@ static bool compute(Tool *tool, Record *record, bool last, Error *error) {
     progress_subject(&tool->session.progress, "%lld done; %s", (long long)tool->sink.written,
                      record_get_or(record, "id", ""));
     Delivery delivery = {deliver, tool, .wants_geometry = exports_wanted(&tool->session.settings->exports)};
-    Outcome outcome = pipeline_run(&tool->session, record, &delivery, error);
+    Outcome outcome = passes_run(&tool->session, &tool->threader, record, &delivery, error);
     if (outcome == OUTCOME_DONE || tool->lost)
         return !tool->lost;
     if (outcome == OUTCOME_FATAL)
@@ -108,7 +110,8 @@ static bool take_all(Tool *tool, Error *error) {
     source_close(&source);
     free(advice);
     free(before);
-    return !tool->lost && results_flush(&tool->results, error);
+    return !tool->lost && results_flush(&tool->results, error) &&
+           (!tool->sink.written || threader_close(&tool->threader, error));
 }
 
 static bool prepare(Tool *tool, Error *error) {
@@ -116,8 +119,10 @@ static bool prepare(Tool *tool, Error *error) {
     machine_use_threads(settings->threads);
     Backend *backend = device_open(settings->device, settings->precision, error);
     tool->session.context = context_create(backend);
-    tool->results = (Results){&settings->fold, .output = &tool->sink.output};
-    return backend && exports_prepare(&settings->exports, error) &&
+    tool->results = (Results){&settings->fold, .output = &tool->sink.output,
+                              .workers = backend && !backend->on_host ? omp_get_max_threads() : 0};
+    return backend && threader_open(&tool->threader, settings, error) &&
+           exports_prepare(&settings->exports, error) &&
            (!settings->fold.outdir || output_make_folder(settings->fold.outdir, error)) &&
            (!settings->features.sequence ||
             source_read_sequences(settings->features.sequence, &tool->replacements, &tool->replacement_count,
@@ -131,6 +136,7 @@ static void destroy(Tool *tool) {
     free(tool->replacements);
     names_destroy(&tool->export_names);
     results_destroy(&tool->results);
+    threader_destroy(&tool->threader);
     model_destroy(tool->session.model);
     if (backend) {
         context_destroy(&tool->session.context);
@@ -145,23 +151,32 @@ static const char *conflict(const Settings *settings, bool is_stream) {
         return "--outdir is for models, and does not go with -o, --until or --format stream";
     if (exports_wanted(&settings->exports) && settings->last < STAGE_DECODE)
         return "there is no geometry to write before the decode stage";
+    if (settings->encode.evidence.depth && !settings->encode.evidence.msa)
+        return "--depth needs an --msa";
+    if (threader_conflict(&settings->encode.evidence))
+        return threader_conflict(&settings->encode.evidence);
     if (settings->diffuse.samples > 1 && (settings->diffuse.temperature == 0 || settings->diffuse.steps == 1))
         return "all samples would be the same: they need a temperature above 0 and at least 2 steps";
-    return NULL;
+    return fold_conflict(&settings->fold);
+}
+
+static int run(const Command *command, const Settings *settings) {
+    bool is_stream = settings->last < STAGE_FOLD || settings->fold.format == MODEL_FORMAT_STREAM;
+    if (conflict(settings, is_stream))
+        return options_misused(command, "%s", conflict(settings, is_stream));
+    Tool tool = {.session = {settings, .progress = progress_start(settings->quiet)}};
+    Error error;
+    bool ended = sink_open(&tool.sink, settings->output, is_stream, &error) && prepare(&tool, &error) &&
+                 take_all(&tool, &error);
+    int status = sink_close(&tool.sink, ended ? NULL : &error);
+    destroy(&tool);
+    return status;
 }
 
 int tool_main(const Command *command, Settings settings, int argc, char **argv) {
     int status;
-    if (!options_parse(command, argc, argv, &settings, &settings.inputs, &status))
-        return status;
-    bool is_stream = settings.last < STAGE_FOLD || settings.fold.format == MODEL_FORMAT_STREAM;
-    if (conflict(&settings, is_stream))
-        return options_misused(command, "%s", conflict(&settings, is_stream));
-    Tool tool = {.session = {&settings, .progress = progress_start(settings.quiet)}};
-    Error error;
-    bool ended = sink_open(&tool.sink, settings.output, is_stream, &error) && prepare(&tool, &error) &&
-                 take_all(&tool, &error);
-    status = sink_close(&tool.sink, ended ? NULL : &error);
-    destroy(&tool);
+    if (options_parse(command, argc, argv, &settings, &settings.inputs, &status))
+        status = run(command, &settings);
+    evidence_destroy(&settings.encode.evidence);
     return status;
 }

@@ -1,0 +1,129 @@
+#include "stages/homologues.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "formats/msa_read.h"
+#include "stages/couplings.h"
+#include "stages/sink.h"
+#include "stages/source.h"
+
+enum { DEFAULT_DEPTH = 4 };
+
+/* With fewer effective rows for each column than this, couplings are noise, and mislead the generator. */
+static const float LEAST_ROWS_PER_COLUMN = 0.5f;
+
+const Option HOMOLOGUE_OPTIONS[] = {
+    {"depth", "N", "rows of an alignment for ESM-2 to read, with the query (default 4)", OPTION_INTEGER,
+     SETTING(encode.evidence.depth), .least = 1, .most = MSA_MOST_EMBEDDED},
+    {0},
+};
+
+/* Cuts the alignment down to the sequence's columns. */
+static bool fit_to(Msa *msa, const char *query, const char *sequence, Error *error) {
+    const char *found = strstr(query, sequence);
+    int length = (int)strlen(sequence), same = 0;
+    if (found) {
+        msa_crop(msa, (int)(found - query), length);
+        return true;
+    }
+    while (query[same] == sequence[same])
+        same++;
+    if (length == msa->length)
+        return error_set(error, "it aligns another sequence: residue %d of its first row is %c, not %c",
+                         same + 1, query[same], sequence[same]);
+    return error_set(error,
+                     "it aligns another sequence: its first row has %d residues (%.12s...), and does not hold "
+                     "the query's %d (%.12s...)",
+                     msa->length, query, length, sequence);
+}
+
+static bool add_contacts(const EvidenceSettings *settings, const Msa *msa, float effective, Record *record,
+                         Error *error) {
+    Record scratch = {0};
+    Array square = {"couplings", TYPE_F32, 2, {msa->length, msa->length}, NULL};
+    float *scores = record_add(settings->keep_couplings ? record : &scratch, square, error);
+    square.name = "contacts";
+    float *contacts = scores ? record_add(record, square, error) : NULL;
+    square.name = "odds";
+    float *odds = contacts ? record_add(record, square, error) : NULL;
+    bool done = odds && couplings_compute(msa, scores, error);
+    if (done)
+        couplings_calibrate(scores, msa->length, effective, contacts, odds);
+    record_destroy(&scratch);
+    return done;
+}
+
+static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *record, Error *error) {
+    msa_filter(msa);
+    float effective = msa_weigh(msa);
+    record_set(record, "msa_rows", "%d", msa->depth);
+    record_set(record, "msa_effective", "%.1f", effective);
+    Array rows = {"rows", TYPE_U8, 2, {settings->depth ? settings->depth : DEFAULT_DEPTH, msa->length}, NULL};
+    float *profile =
+        record_add(record, (Array){"profile", TYPE_F32, 2, {msa->length, AMINO_ACIDS}, NULL}, error);
+    if (!profile || !(rows.data = record_add(record, rows, error)))
+        return false;
+    msa_profile(msa, profile);
+    rows.shape[0] = msa_diverse_rows(msa, (int)rows.shape[0], rows.data);
+    record_borrow(record, rows);
+    return effective < LEAST_ROWS_PER_COLUMN * (float)msa->length ||
+           add_contacts(settings, msa, effective, record, error);
+}
+
+bool homologues_attach(const EvidenceSettings *settings, const char *path, Record *record, Error *error) {
+    Input *input = input_open(path, error);
+    Msa msa = {0};
+    Record query = {0};
+    bool done = input && msa_read(input, &msa, &query, error);
+    if (done && !record_get(record, "sequence"))
+        record_copy_metadata(record, &query);
+    done = done &&
+           (fit_to(&msa, record_get(&query, "sequence"), record_get(record, "sequence"), error) ||
+            error_prefix(error, "%s", input_name(input))) &&
+           kind_check(record, error) && add_evidence(settings, &msa, record, error);
+    record_destroy(&query);
+    msa_destroy(&msa);
+    input_close(input);
+    return done;
+}
+
+/* `queries` has a record for each input, which is empty unless the user gave the sequences. */
+static bool write_all(const Settings *settings, Record *queries, int count, Sink *sink, Error *error) {
+    Progress progress = progress_start(settings->quiet);
+    bool going = true;
+    for (int k = 0; going && k < count; k++) {
+        const char *path = settings->inputs.count ? settings->inputs.items[k] : "-";
+        progress_subject(&progress, "%d done", k);
+        progress_detail(&progress, "%s", path);
+        bool made = homologues_attach(&settings->encode.evidence, path, &queries[k], error);
+        progress_erase(&progress);
+        if (!made)
+            kind_make_error(&queries[k], error->message);
+        going = made ? sink_put(sink, &queries[k], k + 1 == count, error)
+                     : sink_fail(sink, &queries[k], false, k + 1 == count, error);
+        record_destroy(&queries[k]);
+    }
+    return going;
+}
+
+int homologues_run(const Settings *settings) {
+    const char *sequences = settings->encode.evidence.msa_sequences;
+    int wanted = MAX(settings->inputs.count, 1), count = sequences ? 0 : wanted;
+    Record *queries = sequences ? NULL : NEW(Record, count);
+    machine_use_threads(settings->threads);
+    Sink sink;
+    Error error;
+    bool ended = sink_open(&sink, settings->output, true, &error) &&
+                 (!sequences || source_read_sequences(sequences, &queries, &count, &error)) &&
+                 (count == wanted || error_set(&error, "%s must have a sequence for each alignment: %d, not %d",
+                                               sequences, wanted, count)) &&
+                 write_all(settings, queries, count, &sink, &error);
+    while (count)
+        record_destroy(&queries[--count]);
+    free(queries);
+    return sink_close(&sink, ended ? NULL : &error);
+}

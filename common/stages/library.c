@@ -1,0 +1,71 @@
+#include "stages/library.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "formats/chain_record.h"
+#include "formats/kinds.h"
+#include "stages/source.h"
+
+static bool add(Library *library, const Record *record, Error *error) {
+    Chain chain;
+    if (!chain_record_load(record, &chain, error))
+        return false;
+    Template template = template_create(record_get(record, "id"), &chain);
+    library->residues += template.length;
+    if (template.length >= SHORTEST_CHAIN)
+        *APPEND(library->templates, library->count) = template;
+    else
+        template_destroy(&template);
+    chain_destroy(&chain);
+    return true;
+}
+
+static bool load_file(Library *library, const char *path, Error *error) {
+    Source source = {{&path, 1}, .not_stream = "tdf-chains makes a library from structure files"};
+    bool sound = true;
+    for (long number = 1, last = false; sound && !last; number++) {
+        Record record = {0};
+        Arrival arrival = source_read(&source, &record);
+        const char *cause = record_get_or(&record, "error", "no cause is given");
+        if (kind_of(&record) != KIND_ERROR)
+            sound = add(library, &record, error) || error_prefix(error, "%s, record %ld", path, number);
+        else if (arrival.upstream)
+            sound =
+                error_set(error, "%s is incomplete (%s); mend that, or use tdf-chains --skip-bad", path, cause);
+        else
+            sound = error_set(error, "%s", cause);
+        last = arrival.last;
+        record_destroy(&record);
+    }
+    source_close(&source);
+    return sound;
+}
+
+bool library_load(Library *library, Texts paths, Error *error) {
+    for (int k = 0; k < paths.count; k++)
+        if (!load_file(library, paths.items[k], error))
+            return false;
+#pragma omp parallel for schedule(dynamic, 64)
+    for (int k = 0; k < library->count; k++)
+        template_find_states(&library->templates[k]);
+    return !paths.count || library->count ||
+           error_set(error, "the library has no chain with N, CA and C atoms");
+}
+
+void library_destroy(Library *library) {
+    for (int k = 0; k < library->count; k++)
+        template_destroy(&library->templates[k]);
+    free(library->templates);
+    *library = (Library){0};
+}
+
+/* An entry's code comes in either case, but a and A are two chains. */
+const Template *library_find(const Library *library, const char *name) {
+    size_t code = strcspn(name, "_");
+    for (const Template *t = library->templates; t < library->templates + library->count; t++)
+        if (strncasecmp(t->id, name, code) == 0 && strcmp(t->id + code, name + code) == 0)
+            return t;
+    return NULL;
+}

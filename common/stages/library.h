@@ -1,0 +1,12 @@
+/* A library of templates, from streams of chain records. */
+#pragma once
+
+#include "base/options.h"
+#include "protein/search.h"
+
+/* `library` starts empty, and is the caller's to destroy whatever the result. */
+bool library_load(Library *library, Texts paths, Error *error);
+void library_destroy(Library *library);
+
+/* The chain that an HH-suite database calls `name`, or NULL. */
+const Template *library_find(const Library *library, const char *name);

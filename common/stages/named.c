@@ -1,0 +1,224 @@
+#include "stages/named.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "formats/chain_record.h"
+#include "formats/hhr.h"
+#include "formats/numbering.h"
+#include "formats/structure.h"
+#include "protein/align.h"
+#include "stages/evidence.h"
+#include "stages/library.h"
+
+static const char *const STRUCTURE_ENDINGS[] = {".pdb", ".cif", ".ent", NULL}, *const REPORT_ENDINGS[] = {
+                                                                                   ".hhr", NULL};
+
+static const float CLOSE_IDENTITY = 0.5f; /* above it, sequences alone align best */
+static const float SAME_PROTEIN = 0.9f;
+static const double LEAST_PROBABILITY = 50; /* percent */
+
+static const Chain *most_alike(const Structure *structure, const Chain *query, Error *error) {
+    const Chain *best = structure_chain(structure, NULL, error);
+    int *partner = NEW(int, query->length), most = 0;
+    for (const Chain *chain = structure->chains; best && chain < structure->chains + structure->count;
+         chain++) {
+        Alignment alignment =
+            chain->length <= LONGEST_CHAIN ? align_chains(query, chain, partner) : (Alignment){0};
+        if (align_is_significant(alignment) && alignment.identical > most)
+            best = chain, most = alignment.identical;
+    }
+    free(partner);
+    return best;
+}
+
+/* `*chain` is one of the structure's, or NULL if a folder has no file for the record. */
+static bool load(const char *given, const Record *record, const Chain *query, Structure *structure,
+                 Chain **chain, Error *error) {
+    char *place = text_copy(given), *colon = access(given, F_OK) == 0 ? NULL : strrchr(place, ':');
+    if (colon)
+        *colon = '\0';
+    char *path = evidence_path(place, record, STRUCTURE_ENDINGS);
+    StructureReader reader = {.input = path ? input_open(path, error) : NULL};
+    *chain = NULL;
+    if (reader.input && structure_read(&reader, structure, error) == READ_OK) {
+        *chain = (Chain *)(colon ? structure_chain(structure, colon + 1, error)
+                                 : most_alike(structure, query, error));
+        if (*chain && (*chain)->length > LONGEST_CHAIN)
+            *chain = NULL, error_set(error, "the chain has more than %d residues", LONGEST_CHAIN);
+        if (!*chain)
+            error_prefix(error, "%s", path);
+    }
+    bool sound = *chain || !path;
+    input_close(reader.input);
+    free(path);
+    free(place);
+    return sound;
+}
+
+static bool is_close(Alignment plain, const Chain *query, const Chain *chain) {
+    return align_is_significant(plain) && plain.identical >= CLOSE_IDENTITY * plain.paired &&
+           2 * plain.paired >= MIN(chain->length, query->length);
+}
+
+bool named_is_remote(const char *given, const Record *record) {
+    Structure structure = {0};
+    Chain query = chain_create(record_get(record, "sequence")), *chain;
+    int *partner = NEW(int, query.length);
+    Error later; /* named_template reports it */
+    bool remote = load(given, record, &query, &structure, &chain, &later) && chain &&
+                  !is_close(align_chains(&query, chain, partner), &query, chain);
+    free(partner);
+    chain_destroy(&query);
+    structure_destroy(&structure);
+    return remote;
+}
+
+static Hit align_named(const Query *query, const Template *template, const Chain *chain) {
+    int *partner = NEW(int, query->chain.length);
+    Alignment plain = align_chains(&query->chain, chain, partner);
+    if (is_close(plain, &query->chain, chain)) {
+        Hit hit = search_hit(query, template, threading_adopt(query, template, partner), template->length);
+        hit.expect = MIN(hit.expect, plain.expect);
+        return hit;
+    }
+    free(partner);
+    return search_hit(query, template, threading_align(query, template, THREADING_ROUNDS), template->length);
+}
+
+bool named_template(const char *given, const Record *record, const Query *query, const Chain *native,
+                    Template *template, Hit *hit, Error *error) {
+    Structure structure = {0};
+    Chain *chain;
+    bool sound = load(given, record, &query->chain, &structure, &chain, error);
+    if (!chain && sound)
+        evidence_tell_missing(given, record);
+    if (chain) {
+        char *id = chain_record_id(structure.id, chain->name);
+        *template = template_create(id, chain);
+        free(id);
+        template_find_states(template);
+        sound = template->length >= SHORTEST_CHAIN ||
+                error_set(error, "%s: a template needs the N, CA and C atoms of its residues", given);
+    }
+    if (chain && sound)
+        *hit = native ? search_hit_by_native(query, template, native, template->length)
+                      : align_named(query, template, chain);
+    structure_destroy(&structure);
+    return sound;
+}
+
+bool named_native(const char *given, const Record *record, Chain *native, Error *error) {
+    Structure structure = {0};
+    Chain *chain;
+    *native = chain_create(record_get(record, "sequence"));
+    bool sound = load(given, record, native, &structure, &chain, error);
+    int *partner = NEW(int, native->length);
+    Alignment alignment = chain ? align_chains(native, chain, partner) : (Alignment){0};
+    if (chain && !(align_is_significant(alignment) && alignment.identical >= SAME_PROTEIN * alignment.paired &&
+                   alignment.paired >= SHORTEST_CHAIN))
+        sound = error_set(error, "%s is not this sequence's structure: %d of its %d residues match", given,
+                          alignment.identical, chain->length);
+    for (int i = 0; chain && i < native->length; i++)
+        for (int slot = SLOT_N; partner[i] >= 0 && slot <= SLOT_C; slot++)
+            if (chain_has_atom(&chain->residues[partner[i]], slot))
+                chain_set_atom(&native->residues[i], slot, chain->residues[partner[i]].atoms[slot]);
+    if (!chain && sound)
+        sound = error_set(error, "%s has no structure of this sequence", given);
+    free(partner);
+    structure_destroy(&structure);
+    return sound;
+}
+
+/* The report may be of the whole sequence that the record was cut from; `*cut` is the residues before it. */
+static bool check_report(const Hhr *hhr, const Record *record, int *cut, Error *error) {
+    const char *sequence = record_get(record, "sequence");
+    int length = (int)strlen(sequence);
+    *cut = hhr->length == length ? 0 : numbering_first(record) - 1;
+    if (hhr->length != length && (!record_get(record, "range") || hhr->length < *cut + length))
+        return error_set(error, "it reports on another sequence, of %d residues and not %d", hhr->length,
+                         length);
+    for (const HhrHit *hit = hhr->hits; hit < hhr->hits + hhr->count; hit++) {
+        int i = hit->first - *cut;
+        for (const char *letter = hit->query; *letter; i += *letter++ != '-')
+            if (*letter != '-' && *letter != 'X' && i >= 0 && i < length && *letter != sequence[i])
+                return error_set(error, "it reports on another sequence: its residue %d is %c, not %c",
+                                 *cut + i + 1, *letter, sequence[i]);
+    }
+    return true;
+}
+
+/* A report counts a template's unresolved residues too, so its row is found in the chain by sequence. Gives the
+ * partners, or NULL if the chain is another protein. */
+static int *follow(const HhrHit *hit, const Template *template, int cut, int length) {
+    char *letters = NEW(char, strlen(hit->template) + 1), *end = letters;
+    for (const char *letter = hit->template; *letter; letter++)
+        if (*letter != '-')
+            *end++ = *letter;
+    Chain row = chain_create(letters), chain = template_chain(template);
+    int *in_chain = NEW(int, row.length), *partner = NULL;
+    Alignment alignment =
+        row.length && row.length <= LONGEST_CHAIN ? align_chains(&row, &chain, in_chain) : (Alignment){0};
+    if (align_is_significant(alignment) && alignment.identical >= SAME_PROTEIN * alignment.paired)
+        partner = memset(NEW(int, length), -1, length * sizeof(int));
+    for (int k = 0, i = hit->first - cut, a = 0; partner && hit->query[k]; k++) {
+        if (hit->query[k] != '-' && hit->template[k] != '-' && i >= 0 && i < length)
+            partner[i] = in_chain[a];
+        i += hit->query[k] != '-';
+        a += hit->template[k] != '-';
+    }
+    free(in_chain);
+    chain_destroy(&chain);
+    chain_destroy(&row);
+    free(letters);
+    return partner;
+}
+
+static bool take_hits(const Hhr *hhr, int cut, const Query *query, const Library *library, const Search *search,
+                      Hits *hits, Error *error) {
+    int found = 0, absent = 0;
+    const char *example = NULL;
+    for (const HhrHit *h = hhr->hits; h < hhr->hits + hhr->count && hits->count < search->most_hits; h++) {
+        if (h->probability < LEAST_PROBABILITY)
+            continue;
+        const Template *template = library_find(library, h->name);
+        int *partner = template ? follow(h, template, cut, query->chain.length) : NULL;
+        if (!partner) {
+            example = absent++ ? example : h->name;
+            continue;
+        }
+        found++;
+        Hit hit = search->native ? search_hit_by_native(query, template, search->native, library->residues)
+                                 : search_hit(query, template, threading_adopt(query, template, partner),
+                                              library->residues);
+        if (search->native)
+            free(partner);
+        if (hit.paired >= SHORTEST_CHAIN && !search_is_too_alike(search, &hit))
+            *APPEND(hits->items, hits->count) = hit;
+        else
+            free(hit.threading.partner);
+    }
+    if (absent && found)
+        error_report("the library lacks %d of the report's best hits, such as %s", absent, example);
+    return found || !absent ||
+           error_set(error, "the library has none of its %d likely hits, such as %.80s", absent, example);
+}
+
+bool named_by_report(const char *given, const Record *record, const Query *query, const Library *library,
+                     const Search *search, Hits *hits, Error *error) {
+    char *path = evidence_path(given, record, REPORT_ENDINGS);
+    Hhr hhr = {0};
+    int cut;
+    bool sound =
+        !path || (hhr_read(path, &hhr, error) && ((check_report(&hhr, record, &cut, error) &&
+                                                   take_hits(&hhr, cut, query, library, search, hits, error)) ||
+                                                  error_prefix(error, "%s", path)));
+    if (!path)
+        evidence_tell_missing(given, record);
+    hhr_destroy(&hhr);
+    free(path);
+    return sound;
+}

@@ -32,7 +32,8 @@ two_folders() {
 @test "a structure is perfect against itself, and a part of it scores its share" {
     samples
     [ "$(tdf-score villin.pdb villin.pdb | tail -n 1 | cut -f 1-6 | xargs)" = "villin 1.0000 1.0000 1.0000 0.000 1.0000" ]
-    renumber 'n <= 38 ? n : ""' <ubiquitin.pdb | tdf-score - ubiquitin.pdb >half
+    renumber 'n <= 38 ? n : ""' <ubiquitin.pdb >half.pdb
+    tdf-score half.pdb ubiquitin.pdb >half
     [ "$(field tm <half) $(field paired <half)" = "0.5000 38" ]
     holds "$(field lddt <half) < 0.5"
 }

@@ -70,12 +70,13 @@ void figure_plddt(Figure *figure, const Chain *const *chains, const char *const 
     for (int number = (int)ceil((double)first / step) * step; number <= last; number += step)
         figure_tick(figure, box, SIDE_BOTTOM, (number - first) / span, number);
     figure_axis_title(figure, box, SIDE_BOTTOM, "Residue");
-    for (int k = MIN(count, FIGURE_MOST_MODELS) - 1; k >= 0; k--) {
-        draw_line(figure, box, chains[k], first, span, LINES[k]);
+    for (int k = count - 1; k >= 0; k--) { /* the first is on top */
+        Colour colour = LINES[(unsigned)k % FIGURE_MOST_MODELS];
+        draw_line(figure, box, chains[k], first, span, colour);
         int across = k % KEYS_IN_ROW, down = k / KEYS_IN_ROW;
         char *label = text_format("Mean %.1f: %s", chain_mean_confidence(chains[k]), labels[k]);
-        figure_key(figure, LEFT + across * key_width, TOP + HEIGHT + BOTTOM + (down + 0.5) * KEY_HEIGHT,
-                   LINES[k], label, key_width - 2 * KEY_HEIGHT);
+        figure_key(figure, LEFT + across * key_width, TOP + HEIGHT + BOTTOM + (down + 0.5) * KEY_HEIGHT, colour,
+                   label, key_width - 2 * KEY_HEIGHT);
         free(label);
     }
     figure_frame(figure, box);

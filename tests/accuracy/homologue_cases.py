@@ -1,7 +1,8 @@
 """Writes pairs of homologous chains from the training corpus, for measuring pLDDT on a homologue's geometry.
 
 usage: homologue_cases.py SHARED OUT
-OUT/fit and OUT/check, which share no sequence cluster, each get sequences.fa, natives/ID.pdb and homologues/ID.pdb.
+OUT/fit and OUT/check, whose targets share no sequence cluster, each get sequences.fa, natives/ID.pdb and
+homologues/ID.pdb.
 """
 
 import sys

@@ -81,3 +81,14 @@ flip() {
 metadata() {
     tdf-inspect --metadata "${@:2}" | awk -F '\t' -v key="$1" '$2 == key { print $3 }' | xargs
 }
+
+# Copies of the tools that find the stand-in of tests/cuda as their CUDA back end and as the driver.
+emulate() {
+    [ -e "$BUILD/tests/libcuda.so.1" ] || skip "needs the CUDA Toolkit"
+    [[ $BUILD != *sanitized* ]] || skip "ASan does not follow the stand-in's fibres"
+    mkdir -p emulated/{bin,lib/tdfold}
+    cp "$BUILD"/bin/tdf-{encode,diffuse,decode,scl,fold,predict} "$BUILD/tests/harness" emulated/bin
+    ln -s "$BUILD/share" emulated/share
+    ln -s "$BUILD/tests/libcuda.so.1" emulated/lib/tdfold/libtdfold-cuda.so
+    export PATH=$PWD/emulated/bin:$PATH LD_LIBRARY_PATH=$BUILD/tests
+}

@@ -6,17 +6,6 @@ has_gpu() {
     echo MKVL | tdf-encode --model base --device cuda -o /dev/null 2>/dev/null
 }
 
-# Copies of the tools that find the stand-in as their back end and as the driver.
-emulate() {
-    [ -e "$BUILD/tests/libcuda.so.1" ] || skip "needs the CUDA Toolkit"
-    [[ $BUILD != *sanitized* ]] || skip "ASan does not follow the stand-in's fibres"
-    mkdir -p emulated/{bin,lib/tdfold}
-    cp "$BUILD"/bin/tdf-{encode,diffuse,decode,scl,fold,predict} "$BUILD/tests/harness" emulated/bin
-    ln -s "$BUILD/share" emulated/share
-    ln -s "$BUILD/tests/libcuda.so.1" emulated/lib/tdfold/libtdfold-cuda.so
-    export PATH=$PWD/emulated/bin:$PATH LD_LIBRARY_PATH=$BUILD/tests
-}
-
 @test "on a GPU, make check-gpu's checks pass" {
     has_gpu || skip "needs a GPU"
     BUILD=$BUILD "$ROOT/tests/check-gpu" operations goldens language repeats

@@ -76,7 +76,7 @@ static bool parse_range(const Option *option, const char *text, Range *range) {
     return valid && range->first <= range->last;
 }
 
-static bool parse_choice(const char *choices, const char *text, int *value) {
+bool options_parse_choice(const char *choices, const char *text, int *value) {
     for (*value = 0; *choices; ++*value) {
         size_t length = strcspn(choices, "|");
         if (length == strlen(text) && text_starts(choices, text))
@@ -100,7 +100,7 @@ static bool store(const Option *option, const char *text, void *value, Error *wa
     case OPTION_TEXT: *(const char **)value = text; break;
     case OPTION_TEXTS: *APPEND(texts->items, texts->count) = text; break;
     case OPTION_CHOICE:
-        return parse_choice(option->argument, text, value) || error_set(wanted, "%s", option->argument);
+        return options_parse_choice(option->argument, text, value) || error_set(wanted, "%s", option->argument);
     case OPTION_RANGE:
         return parse_range(option, text, value) ||
                error_set(wanted, "a range such as 10-120, counted from %.0f", option->least);

@@ -46,5 +46,6 @@ bool options_parse(const Command *command, int argc, char **argv, void *settings
 /* Reports wrong usage that the table cannot see, and returns the exit status for it. */
 int options_misused(const Command *command, const char *format, ...) PRINTF(2);
 
-/* The name of an OPTION_CHOICE's value, for free(). */
+/* From the name of an OPTION_CHOICE's value, and to it, for free(). */
+bool options_parse_choice(const char *choices, const char *text, int *value);
 char *options_choice_name(const char *choices, int value);

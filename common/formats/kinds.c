@@ -17,16 +17,27 @@ static const struct {
     Kind kind;
     bool required;
     const char *name, *shape;
-    const char *other_shape; /* a lone template needs no first axis */
+    const char *other_shape; /* for a lone template, or for Stable Diffusion */
+    const char *instead;     /* a tensor that makes a required one needless */
 } TENSORS[] = {
-    {KIND_SEQUENCE, false, "contacts", "LL", NULL},  {KIND_SEQUENCE, false, "odds", "LL", NULL},
-    {KIND_SEQUENCE, false, "couplings", "LL", NULL}, {KIND_SEQUENCE, false, "profile", "LA", NULL},
-    {KIND_SEQUENCE, false, "rows", "*L", NULL},      {KIND_SEQUENCE, false, "template", "*L33", "L33"},
-    {KIND_SEQUENCE, false, "match", "*L4", "L4"},    {KIND_EMBEDDING, true, "single", "L*", NULL},
-    {KIND_EMBEDDING, true, "pair", "LL*", NULL},     {KIND_EMBEDDING, false, "noise", "LL*", NULL},
-    {KIND_LATENT, true, "latent", "LL*", NULL},      {KIND_FEATURES, true, "node", "L*", NULL},
-    {KIND_FEATURES, true, "edge", "LL*", NULL},      {KIND_FRAMES, true, "ca", "L3", NULL},
-    {KIND_FRAMES, true, "rotation", "L33", NULL},    {KIND_FRAMES, true, "plddt", "L", NULL},
+    {KIND_SEQUENCE, false, "contacts", "LL", NULL, NULL},
+    {KIND_SEQUENCE, false, "odds", "LL", NULL, NULL},
+    {KIND_SEQUENCE, false, "couplings", "LL", NULL, NULL},
+    {KIND_SEQUENCE, false, "profile", "LA", NULL, NULL},
+    {KIND_SEQUENCE, false, "rows", "*L", NULL, NULL},
+    {KIND_SEQUENCE, false, "template", "*L33", "L33", NULL},
+    {KIND_SEQUENCE, false, "match", "*L4", "L4", NULL},
+    {KIND_EMBEDDING, true, "single", "L*", NULL, "prompt"},
+    {KIND_EMBEDDING, true, "pair", "LL*", NULL, "prompt"},
+    {KIND_EMBEDDING, false, "prompt", "2**", NULL, NULL},
+    {KIND_EMBEDDING, false, "noise", "LL*", NULL, NULL},
+    {KIND_LATENT, true, "latent", "LL*", "4***", "images"},
+    {KIND_LATENT, false, "images", "4**3", NULL, NULL},
+    {KIND_FEATURES, true, "node", "L*", NULL, NULL},
+    {KIND_FEATURES, true, "edge", "LL*", NULL, NULL},
+    {KIND_FRAMES, true, "ca", "L3", NULL, NULL},
+    {KIND_FRAMES, true, "rotation", "L33", NULL, NULL},
+    {KIND_FRAMES, true, "plddt", "L", NULL, NULL},
 };
 
 const char *kind_name(Kind kind) {
@@ -135,7 +146,9 @@ bool kind_check(const Record *record, Error *error) {
     Kind kind = kind_of(record);
     for (int k = 0; k < COUNT(TENSORS); k++) {
         const Array *array = record_find(record, TENSORS[k].name);
-        if (TENSORS[k].kind != kind || (!array && !TENSORS[k].required))
+        if (TENSORS[k].kind != kind ||
+            (!array &&
+             (!TENSORS[k].required || (TENSORS[k].instead && record_find(record, TENSORS[k].instead)))))
             continue;
         if (!array)
             return missing(kind, TENSORS[k].name, error);

@@ -7,17 +7,19 @@
 #include "base/text.h"
 
 const char *const PROVENANCE_KEYS[] = {
-    "id",          "description", "range",  "model",   "digest",        "precision",   "sampler", "steps",
-    "temperature", "seed",        "sample", "samples", "folder_digest", "plddt_curve", "format",  "relaxed",
-    "decoys",      "starts",      "start",  "energy",  "misfit",        "ptm",         "rank",    NULL,
+    "id",      "description",   "range",       "templates", "msa_rows",    "msa_effective", "model",  "lora",
+    "digest",  "precision",     "sampler",     "steps",     "temperature", "guidance",      "seed",   "sample",
+    "samples", "folder_digest", "plddt_curve", "format",    "relaxed",     "decoys",        "starts", "start",
+    "energy",  "misfit",        "ptm",         "rank",      NULL,
 };
 
 const char PROVENANCE_CONFIDENCE[] =
     "B-factors hold pLDDT: each residue's predicted lDDT-CA, from 0 (no confidence) to 100.";
 
 json_t *provenance_value(const Record *about, const char *key) {
-    static const char *const NUMBERS[] = {"steps",  "temperature", "seed",   "sample", "samples", "decoys",
-                                          "starts", "start",       "energy", "misfit", "ptm",     "rank"};
+    static const char *const NUMBERS[] = {
+        "msa_rows", "msa_effective", "guidance", "steps", "temperature", "guidance", "seed", "sample",
+        "samples",  "decoys",        "starts",   "start", "energy",      "misfit",   "ptm",  "rank"};
     const char *text = record_get(about, key);
     int64_t whole;
     double real;

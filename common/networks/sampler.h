@@ -4,9 +4,10 @@
 #include "tensor/context.h"
 
 typedef enum {
-    SAMPLER_DDIM,  /* Song et al., 2021, without added noise */
-    SAMPLER_DPM,   /* DPM-Solver++ (Lu et al., 2022): multistep, order 2, midpoint */
-    SAMPLER_UNIPC, /* Zhao et al., 2023: order 2, B(h) = e^h - 1 */
+    SAMPLER_USUAL = -1, /* in settings: the generator's own choice */
+    SAMPLER_DDIM,       /* Song et al., 2021, without added noise */
+    SAMPLER_DPM,        /* DPM-Solver++ (Lu et al., 2022): multistep, order 2, midpoint */
+    SAMPLER_UNIPC,      /* Zhao et al., 2023: order 2, B(h) = e^h - 1 */
 } SamplerKind;
 
 #define SAMPLER_NAMES "ddim|dpm|unipc"

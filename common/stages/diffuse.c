@@ -16,6 +16,10 @@ const Option DIFFUSE_OPTIONS[] = {
      .least = 1, .most = MOST_SAMPLES},
     {"seed", "N", "the seed of the noise (default 1)", OPTION_INTEGER, SETTING(diffuse.seed), .least = 0,
      .most = INT_MAX},
+    {"guidance", "G", "for Stable Diffusion: the prompt's weight (default 7.5, with 50 steps of dpm)",
+     OPTION_REAL, SETTING(diffuse.guidance), .least = 1, .most = 100},
+    {"noise", "FILE", "for Stable Diffusion: start from this file's one tensor", OPTION_TEXT,
+     SETTING(diffuse.noise)},
     {0},
 };
 
@@ -24,10 +28,21 @@ const char *diffuse_doubt_name(Plane plane) {
     return NAMES[plane - MAPS];
 }
 
+void diffuse_describe(Record *about, const DiffuseSettings *settings, SamplerKind sampler, int steps,
+                      double temperature) {
+    record_set_choice(about, "sampler", SAMPLER_NAMES, sampler);
+    record_set(about, "steps", "%d", steps);
+    record_set(about, "temperature", "%.15g", temperature);
+    record_set(about, "seed", "%d", settings->seed);
+    record_set(about, "samples", "%d", settings->samples);
+}
+
 void diffuse_run(Session *s, const Job *in, Job *out) {
     Context *c = &s->context;
     const DiffuseSettings *settings = &s->settings->diffuse;
-    Diffusion d = {.sampler = settings->sampler, .progress = &s->progress, .noise = job_get(c, in, "noise")};
+    Diffusion d = {.sampler = settings->sampler == SAMPLER_USUAL ? SAMPLER_DDIM : settings->sampler,
+                   .progress = &s->progress,
+                   .noise = job_get(c, in, "noise")};
     d.temperature = settings->temperature >= 0 ? settings->temperature : settings->samples > 1;
     d.steps = settings->steps ? settings->steps : d.temperature > 0 ? s->model->noisy_steps : s->model->steps;
     d.key = random_bits(settings->seed, record_integer(&out->about, "sample", 1));
@@ -37,9 +52,5 @@ void diffuse_run(Session *s, const Job *in, Job *out) {
     job_put(c, out, "latent", painting.latent, 3);
     for (Plane plane = MAPS; plane < PLANES && tensor_given(painting.doubt.plane[plane]); plane++)
         job_put(c, out, diffuse_doubt_name(plane), painting.doubt.plane[plane], 2);
-    record_set_choice(&out->about, "sampler", SAMPLER_NAMES, d.sampler);
-    record_set(&out->about, "steps", "%d", d.steps);
-    record_set(&out->about, "temperature", "%.15g", d.temperature);
-    record_set(&out->about, "seed", "%d", settings->seed);
-    record_set(&out->about, "samples", "%d", settings->samples);
+    diffuse_describe(&out->about, settings, d.sampler, d.steps, d.temperature);
 }

@@ -13,11 +13,17 @@ typedef struct {
     SamplerKind sampler;
     double temperature; /* negative for the default */
     int samples, seed;
+    double guidance; /* 0 for the default */
+    const char *noise;
 } DiffuseSettings;
 
 extern const Option DIFFUSE_OPTIONS[];
 
 /* The tensor of a sampled latent that holds the first step's plane of certainty. */
 const char *diffuse_doubt_name(Plane plane);
+
+/* Notes how a latent was made. */
+void diffuse_describe(Record *about, const DiffuseSettings *settings, SamplerKind sampler, int steps,
+                      double temperature);
 
 void diffuse_run(Session *session, const Job *in, Job *out);

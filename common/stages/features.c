@@ -16,6 +16,7 @@ void features_run(Session *s, const Job *in, Job *out) {
     Features features = scl_run(c, &s->model->scl, job_sequence(in), &planes);
     job_put(c, out, "node", features.node, 2);
     job_put(c, out, "edge", features.edge, 3);
-    for (Plane plane = PLANE_DIST_LOW; plane <= PLANE_DIST_HIGH; plane++) /* they tell which pairs are unknown */
+    for (Plane plane = PLANE_DIST_LOW; plane <= PLANE_DIST_HIGH;
+         plane++) /* they tell which pairs are unknown */
         job_put(c, out, geometry_plane_name(plane), planes.plane[plane], 2);
 }

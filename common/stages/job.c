@@ -27,15 +27,23 @@ const char *job_sequence(const Job *job) {
 
 Tensor job_get(Context *c, const Job *job, const char *name) {
     for (int k = 0; k < job->count; k++)
-        if (text_equal(job->tensors[k].name, name))
+        if (text_equal(job->tensors[k].array.name, name))
             return job->tensors[k].tensor;
     const Array *array = job->source ? record_find(job->source, name) : NULL;
     return array ? context_from_array(c, array) : (Tensor){0};
 }
 
-void job_put(Context *c, Job *job, const char *name, Tensor tensor, int rank) {
+void job_put_shaped(Context *c, Job *job, Tensor tensor, Array array) {
     assert(job->count < JOB_MOST_TENSORS);
-    job->tensors[job->count++] = (JobTensor){name, op_contiguous(c, tensor), rank};
+    context_require(c, (int64_t)array_count(&array) == tensor_count(tensor), array.name);
+    job->tensors[job->count++] = (JobTensor){op_contiguous(c, tensor), array};
+}
+
+void job_put(Context *c, Job *job, const char *name, Tensor tensor, int rank) {
+    Array array = {.name = name, .rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        array.shape[axis] = tensor.shape[AXES - rank + axis];
+    job_put_shaped(c, job, tensor, array);
 }
 
 void job_keep(Context *c, const Job *job, Scope scope) {
@@ -49,6 +57,6 @@ Record job_to_record(Context *c, const Job *job) {
     Record record = {0};
     record_copy_metadata(&record, &job->about);
     for (const JobTensor *t = job->tensors; t < job->tensors + job->count; t++)
-        context_to_record(c, t->tensor, t->name, t->rank, &record);
+        context_to_record(c, t->tensor, t->array, &record);
     return record;
 }

@@ -6,9 +6,8 @@
 enum { JOB_MOST_TENSORS = 16 };
 
 typedef struct {
-    const char *name;
     Tensor tensor;
-    int rank; /* the axes that it has in a record */
+    Array array; /* its name and shape in a record */
 } JobTensor;
 
 typedef struct {
@@ -25,8 +24,9 @@ Job job_after(const Job *job); /* the same metadata, and no tensors */
 void job_destroy(Job *job);
 
 const char *job_sequence(const Job *job);
-Tensor job_get(Context *c, const Job *job, const char *name); /* none if there is none */
-void job_put(Context *c, Job *job, const char *name, Tensor tensor, int rank);
+Tensor job_get(Context *c, const Job *job, const char *name);                  /* none if there is none */
+void job_put(Context *c, Job *job, const char *name, Tensor tensor, int rank); /* of its last axes */
+void job_put_shaped(Context *c, Job *job, Tensor tensor, Array array);
 
 /* Releases every tensor made since `scope` but the job's. */
 void job_keep(Context *c, const Job *job, Scope scope);

@@ -2,12 +2,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "stages/language.h"
 
 static const char ENDING[] = ".safetensors";
 
@@ -15,7 +15,8 @@ static bool is_path(const char *name) {
     return strchr(name, '/') || text_ends(name, ENDING);
 }
 
-char *model_name(const char *given) {
+/* What records call the model that a user's NAME|PATH means. */
+static char *model_name(const char *given) {
     char *whole = is_path(given) ? realpath(given, NULL) : NULL;
     return whole ? whole : text_copy(given);
 }
@@ -40,53 +41,86 @@ char *model_path(const char *name, Error *error) {
     return path;
 }
 
-Model *model_create(const char *name, Backend *backend) {
+static bool is_folder(const char *name) {
+    struct stat status;
+    return is_path(name) && stat(name, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+/* A line of the list: [SLOT=]PATH, where a slot is a word. */
+static LoraChoice parse_lora(const char *text, size_t length) {
+    size_t word = strspn(text, "abcdefghijklmnopqrstuvwxyz");
+    size_t start = word < length && text[word] == '=' ? word + 1 : 0;
+    char *given = text_format("%.*s", (int)(length - start), text + start);
+    char *whole = text_equal(given, "none") ? NULL : realpath(given, NULL);
+    LoraChoice choice = {start ? text_format("%.*s", (int)word, text) : NULL, whole ? whole : text_copy(given)};
+    free(given);
+    return choice;
+}
+
+static void add_loras(Model *model, const char *list) {
+    for (list += strspn(list, "\n"); *list; list += strspn(list, "\n")) {
+        LoraChoice choice = parse_lora(list, strcspn(list, "\n"));
+        *APPEND(model->loras, model->lora_count) = choice;
+        char *longer = text_format("%s%s%s%s%s", model->lora_list, *model->lora_list ? "\n" : "",
+                                   choice.slot ? choice.slot : "", choice.slot ? "=" : "", choice.path);
+        free(model->lora_list);
+        model->lora_list = longer;
+        list += strcspn(list, "\n");
+    }
+}
+
+static Model *model_create(const Settings *settings, const Record *record, Backend *backend) {
     Model *model = NEW(Model, 1);
-    model->name = text_copy(name);
+    model->name = model_name(settings->model ? settings->model : record_get_or(record, "model", DEFAULT_MODEL));
     model->backend = backend;
+    model->lora_list = text_copy("");
+    for (int k = 0; k < settings->loras.count; k++)
+        add_loras(model, settings->loras.items[k]);
+    if (!settings->loras.count && text_equal(model->name, record_get(record, "model")))
+        add_loras(model, record_get_or(record, "lora", ""));
     return model;
+}
+
+void model_close_file(ModelFile *file) {
+    parameters_destroy(&file->parameters);
+    record_destroy(&file->record);
+    free(file->path);
 }
 
 void model_destroy(Model *model) {
     if (!model)
         return;
-    ModelFile *files[] = {&model->generator, &model->folder, &model->language};
-    for (int k = 0; k < COUNT(files); k++) {
-        parameters_destroy(&files[k]->parameters);
-        record_destroy(&files[k]->record);
-        free(files[k]->path);
+    if (model->kind)
+        model->kind->close(model);
+    model_close_file(&model->generator);
+    model_close_file(&model->folder);
+    for (int k = 0; k < model->lora_count; k++) {
+        free(model->loras[k].slot);
+        free(model->loras[k].path);
     }
+    free(model->loras);
+    free(model->lora_list);
     free(model->name);
     free(model);
 }
 
-static bool open_file(const Model *model, ModelFile *file, char *path, Error *error) {
+bool model_open_file(const Model *model, ModelFile *file, char *path, Error *error) {
     file->path = path;
     file->parameters = parameters_create(model->backend, &file->record);
     return path && weights_open(path, &file->record, &file->digest, error);
 }
 
-static bool open_generator(Model *model, Error *error) {
-    ModelFile *file = &model->generator;
-    if (file->path)
-        return true;
-    if (!open_file(model, file, model_path(model->name, error), error))
-        return false;
-    model->has_language = adapter_exists(&file->record);
-    if (model->has_language)
-        file->digest =
-            weights_join_digests(file->digest.hex, record_get_or(&file->record, "language_files", ""));
-    model->steps = parameters_setting(&file->parameters, "steps", 3, SAMPLER_MOST_STEPS);
-    model->noisy_steps = parameters_setting(&file->parameters, "noisy_steps", 10, SAMPLER_MOST_STEPS);
-    return true;
+bool model_check_file(const ModelFile *file, Error *error) {
+    return parameters_check(&file->parameters, error) || error_prefix(error, "cannot load %s", file->path);
 }
 
-/* The model's own file if it holds a folder, else folder.safetensors beside it, else the one that ships. */
+/* The model's own file if it holds a folder network, else folder.safetensors beside it, else the one that
+ * ships. */
 static char *folder_path(const Model *model, Error *error) {
-    char *own = model_path(model->name, error);
+    char *own = is_folder(model->name) ? text_format("%s/", model->name) : model_path(model->name, error);
     Record record = {0};
-    bool readable = own && safetensors_map(own, &record, error),
-         inside = record_find(&record, "folder.scl.fuse.weight");
+    bool readable = own && (is_folder(own) || safetensors_map(own, &record, error));
+    bool inside = record_find(&record, "folder.scl.fuse.weight");
     record_destroy(&record);
     if (readable && inside)
         return own;
@@ -99,54 +133,39 @@ static char *folder_path(const Model *model, Error *error) {
     return readable ? model_path("folder", error) : NULL;
 }
 
-static bool check(const ModelFile *file, Error *error) {
-    return parameters_check(&file->parameters, error) || error_prefix(error, "cannot load %s", file->path);
+static bool load_stage(Model *model, Stage stage, const Settings *settings, Error *error) {
+    if (stage < STAGE_SCL) {
+        bool opened = model->kind;
+        if (!opened)
+            model->kind = is_folder(model->name) ? &STABLE_GENERATOR : &PAIR_GENERATOR;
+        return (opened || model->kind->open(model, error)) && model->kind->load(model, stage, settings, error);
+    }
+    ModelFile *file = &model->folder;
+    if (!file->path && !model_open_file(model, file, folder_path(model, error), error))
+        return false;
+    if (stage == STAGE_SCL)
+        scl_load(&model->scl, &file->parameters);
+    else
+        egnn_load(&model->egnn, &file->parameters);
+    return model_check_file(file, error);
 }
 
-static bool load_language(Model *model, const char *cache, Error *error) {
-    LanguageFiles files;
-    ModelFile *file = &model->language;
-    bool done = language_locate(&files, &model->generator.record, cache, error) ||
-                error_prefix(error, "%s", model->generator.path);
-    if (done && !language_open(&files, model->backend->reads_bytes, false, &file->record, error)) {
-        Error cause = *error;
-        bool fetched = access(files.folder, F_OK) == 0;
-        done = error_set(error, "the model %s needs %s, %s%s. Run: tdf-fetch %s%s%s%s", model->name,
-                         files.repository, fetched ? "but " : "which has not been fetched",
-                         fetched ? cause.message : "", cache ? "--cache " : "", cache ? cache : "",
-                         cache ? " " : "", model->name);
+bool model_load(Model **current, const Settings *settings, const Record *record, Backend *backend,
+                Error *error) {
+    Model *wanted = model_create(settings, record, backend);
+    bool same = *current && text_equal((*current)->name, wanted->name) &&
+                text_equal((*current)->lora_list, wanted->lora_list);
+    model_destroy(same ? wanted : *current);
+    Model *model = *current = same ? *current : wanted;
+    for (Stage stage = (Stage)kind_of(record); stage <= settings->last; stage++) {
+        if (!model->loaded[stage] && !load_stage(model, stage, settings, error)) {
+            model_destroy(model);
+            *current = NULL;
+            return false;
+        }
+        model->loaded[stage] = true;
     }
-    if (done) {
-        file->path = text_copy(files.folder);
-        file->parameters = parameters_create(model->backend, &file->record);
-        esm_load(&model->esm, &file->parameters);
-        adapter_load(&model->adapter, &model->generator.parameters);
-        done = check(file, error);
-    }
-    language_destroy(&files);
-    return done;
-}
-
-bool model_load(Model *model, Stage stage, const char *cache, Error *error) {
-    if (model->loaded[stage])
-        return true;
-    ModelFile *file = (ModelFile *)model_file(model, stage);
-    if (!(stage < STAGE_SCL ? open_generator(model, error)
-                            : file->path || open_file(model, file, folder_path(model, error), error)))
-        return false;
-    if (stage == STAGE_ENCODE && model->has_language && !load_language(model, cache, error))
-        return false;
-    if (stage == STAGE_DIFFUSE && !model_load(model, STAGE_DECODE, cache, error)) /* each step is decoded */
-        return false;
-    switch (stage) {
-    case STAGE_ENCODE: encoder_load(&model->encoder, &file->parameters); break;
-    case STAGE_DIFFUSE: unet_load(&model->unet, &file->parameters); break;
-    case STAGE_DECODE: decoder_load(&model->decoder, &file->parameters); break;
-    case STAGE_SCL: scl_load(&model->scl, &file->parameters); break;
-    default: egnn_load(&model->egnn, &file->parameters);
-    }
-    model->loaded[stage] = true;
-    return check(file, error);
+    return true;
 }
 
 const ModelFile *model_file(const Model *model, Stage stage) {

@@ -4,7 +4,7 @@
 #include "formats/weights.h"
 #include "networks/diffusion.h"
 #include "networks/egnn.h"
-#include "stages/settings.h"
+#include "stages/generator.h"
 
 #define DEFAULT_MODEL "esm2-650m"
 
@@ -16,11 +16,24 @@ typedef struct {
 } ModelFile;
 
 typedef struct {
-    char *name; /* a shipped model's name, or a whole path */
-    Backend *backend;
-    ModelFile generator, folder, language;
-    bool loaded[STAGES];
+    char *slot; /* which of Stable Diffusion's five it is, or NULL */
+    char *path; /* or "none" */
+} LoraChoice;
 
+struct Model {
+    char *name; /* a shipped model's name, or a whole path */
+    LoraChoice *loras;
+    int lora_count;
+    char *lora_list; /* the same, as records hold it: a line for each */
+    Backend *backend;
+    bool loaded[STAGES];
+    const Generator *kind; /* NULL until one of its stages is loaded */
+    ModelFile generator, folder;
+    Scl scl;
+    Egnn egnn;
+
+    struct Stable *stable; /* Stable Diffusion's networks; the rest is our own generator's */
+    ModelFile language;
     bool has_language;
     int steps, noisy_steps; /* the defaults */
     Esm esm;
@@ -28,20 +41,21 @@ typedef struct {
     Encoder encoder;
     UNet unet;
     Decoder decoder;
-    Scl scl;
-    Egnn egnn;
-} Model;
+};
 
-/* What records call the model that a user's NAME|PATH means, and the file that holds it. Both are for free().
- */
-char *model_name(const char *given);
+/* The file that a user's NAME|PATH means, for free(). */
 char *model_path(const char *name, Error *error);
 
-Model *model_create(const char *name, Backend *backend);
+/* Makes `*current`, which may be NULL, the model that the settings or else the record name, with every stage
+ * loaded that the record has still to pass. After a failure it is NULL. */
+bool model_load(Model **current, const Settings *settings, const Record *record, Backend *backend,
+                Error *error);
 void model_destroy(Model *model);
 
-/* `cache` is where language models are, or NULL for the default. After a failure, destroy the model. */
-bool model_load(Model *model, Stage stage, const char *cache, Error *error);
+/* For the generators. The first takes `path` over, and fails if it is NULL. */
+bool model_open_file(const Model *model, ModelFile *file, char *path, Error *error);
+bool model_check_file(const ModelFile *file, Error *error); /* after loading from it */
+void model_close_file(ModelFile *file);
 
 /* The weights that a loaded stage uses, and the metadata that holds their digest in its records. */
 const ModelFile *model_file(const Model *model, Stage stage);

@@ -31,26 +31,10 @@ bool pipeline_admit(const Settings *settings, Record *record, Error *error) {
     if (settings->encode.range.first && kind_of(record) != KIND_SEQUENCE)
         return error_set(error, "--range applies to sequences, not to '%s' records",
                          record_get(record, "kind"));
-    if (settings->diffuse.samples > 1 && record_find(record, "noise"))
-        return error_set(error, "the record brings its own noise, so all its samples would be the same");
+    if (settings->diffuse.samples > 1 && (settings->diffuse.noise || record_find(record, "noise")))
+        return error_set(error, "with noise that is given, all samples would be the same");
     return (!settings->encode.range.first || kind_crop(record, settings->encode.range, error)) &&
            kind_check(record, error);
-}
-
-static bool load_model(Session *s, const char *wanted, Stage first, Error *error) {
-    char *name = model_name(wanted);
-    if (!s->model || !text_equal(s->model->name, name)) {
-        model_destroy(s->model);
-        s->model = model_create(name, s->context.backend);
-    }
-    free(name);
-    for (Stage stage = first; stage <= s->settings->last; stage++)
-        if (!model_load(s->model, stage, s->settings->encode.cache, error)) {
-            model_destroy(s->model);
-            s->model = NULL;
-            return false;
-        }
-    return true;
 }
 
 /* A sequence or a geometry means the same to every model; the other kinds only to the weights that made them.
@@ -108,7 +92,7 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
 Outcome pipeline_run(Session *s, Record *record, const Delivery *delivery, Error *error) {
     Stage first = (Stage)kind_of(record);
     const char *named = s->settings->model ? NULL : record_get(record, "model");
-    if (!load_model(s, s->settings->model ? s->settings->model : named ? named : DEFAULT_MODEL, first, error))
+    if (!model_load(&s->model, s->settings, record, s->context.backend, error))
         return named ? OUTCOME_FAILED : OUTCOME_FATAL;
     if (!check_digest(s->model, record, first, error))
         return OUTCOME_FAILED;

@@ -19,6 +19,7 @@ typedef struct {
     Texts inputs;
 
     const char *output, *model, *device;
+    Texts loras;
     int threads;
     Precision precision;
     bool quiet;

@@ -44,7 +44,7 @@ struct Backend {
 
     /* A layer without its bias. Both tensors' rows merge, and each runs along its channels or is planar; with
      * a window, `in` runs along its channels. A back end that has `dense` needs none. */
-    void (*product)(Backend *backend, const Linear *layer, Tensor in, Tensor out);
+    void (*product)(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out);
 
     /* Fused forms. Where one is NULL, its operation is composed of the others. */
     void (*dense)(Backend *backend, const Dense *dense, Tensor out);

@@ -1,7 +1,8 @@
 #include "tensor/context.h"
 
 #include <sanitizer/asan_interface.h>
-#include <stdlib.h>
+#include <stdarg.h>
+#include <stdio.h>
 
 /* A rehearsal's tensors lie at addresses that no memory has. */
 static char *const NOWHERE = (char *)((uintptr_t)1 << 60); // NOLINT(performance-no-int-to-ptr)
@@ -76,11 +77,19 @@ bool context_is_live(const Context *c) {
     return !c->rehearsing && !c->failed && !c->backend->failed;
 }
 
+void context_fail(Context *c, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!c->failed)
+        vsnprintf(c->error.message, sizeof c->error.message, format, arguments);
+    va_end(arguments);
+    c->failed = true;
+}
+
 bool context_require(Context *c, bool condition, const char *operation) {
-    if (!condition && !c->failed)
-        error_set(&c->error, "the sizes of the record's tensors and the model's weights do not fit (in '%s')",
-                  operation);
-    c->failed = c->failed || !condition;
+    if (!condition)
+        context_fail(c, "the sizes of the record's tensors and the model's weights do not fit (in '%s')",
+                     operation);
     return !c->failed;
 }
 
@@ -92,7 +101,7 @@ void context_run(Context *c, Operation operation, const void *items, int rows, i
 static void *take(Context *c, size_t bytes) {
     size_t offset = arena_take(&c->arena, bytes);
     if (!c->rehearsing && c->arena.peak > c->capacity) {
-        c->failed = !error_set(&c->error, "the work took more memory than its rehearsal");
+        context_fail(c, "the work took more memory than its rehearsal");
         return NULL;
     }
     set_usable(c, offset, bytes, true);
@@ -147,10 +156,9 @@ Tensor context_from_array(Context *c, const Array *array) {
     return t;
 }
 
-void context_to_record(Context *c, Tensor t, const char *name, int rank, Record *record) {
-    Array array = {.name = name, .type = t.type, .rank = rank, .data = t.data};
-    for (int axis = 0; axis < rank; axis++)
-        array.shape[axis] = t.shape[AXES - rank + axis];
+void context_to_record(Context *c, Tensor t, Array array, Record *record) {
+    array.type = t.type;
+    array.data = t.data;
     bool whole = t.data && view_is_contiguous(t) && (int64_t)array_count(&array) == tensor_count(t);
     if (!context_require(c, whole, "download") || !context_is_live(c))
         return;

@@ -30,6 +30,9 @@ bool context_check(const Context *c, Error *error);
 
 bool context_is_live(const Context *c); /* neither rehearsing nor failed */
 
+void context_fail(Context *c, const char *format, ...)
+    PRINTF(2); /* the first failure is the one that is kept */
+
 /* For the operations: fails the context unless the condition holds, and gives whether all is well. */
 bool context_require(Context *c, bool condition, const char *operation);
 void context_run(Context *c, Operation operation, const void *items, int rows, int columns);
@@ -43,8 +46,9 @@ Tensor context_upload(Context *c, Tensor host);
  * The tensor may be the array's own memory. */
 Tensor context_from_array(Context *c, const Array *array);
 
-/* Gives the record the last `rank` axes of a contiguous tensor. The array may be the tensor's own memory. */
-void context_to_record(Context *c, Tensor t, const char *name, int rank, Record *record);
+/* Gives the record a contiguous tensor, under the name and shape of `array`. It may get the tensor's own
+ * memory. */
+void context_to_record(Context *c, Tensor t, Array array, Record *record);
 
 /* A scope marks a moment. KEEP(c, scope, a, b) releases every tensor made since, except those named. */
 typedef uint64_t Scope;

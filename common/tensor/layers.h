@@ -10,6 +10,7 @@ typedef enum {
     ACTIVATION_NONE,
     ACTIVATION_SILU,
     ACTIVATION_GELU,
+    ACTIVATION_QUICK_GELU, /* x sigmoid(1.702 x) */
     ACTIVATION_SIGMOID,
     ACTIVATION_SQRT,
     ACTIVATION_RECIPROCAL,
@@ -20,6 +21,12 @@ typedef enum {
 typedef struct {
     Tensor scale, shift;
 } Norm;
+
+typedef struct {
+    Norm affine;
+    int groups;
+    float epsilon;
+} GroupNorm;
 
 /* A matrix rounded to bytes, as bytes.h lays it out. */
 typedef struct {
@@ -61,9 +68,17 @@ typedef struct Dense {
     const Linear *then;
     Activation then_activation;
     const struct Dense *gate;
+    Tensor factor; /* in the place of a gate, one that is already computed */
     Tensor residual;
+    int images;  /* the first axis holds this many images, which a window never crosses; 0 is 1 */
     bool planar; /* store each channel of the result as a contiguous matrix */
 } Dense;
+
+/* The row that a window reaches `down` rows from row i, or -1 beyond the edge of i's image. */
+HOST_DEVICE int window_row(int i, int down, int image_rows) {
+    int within = i % image_rows + down;
+    return within >= 0 && within < image_rows ? i + down : -1;
+}
 
 /* out (+)= scale * a b, for each matrix of a batch: [N, M, K] by [N, K, P]. */
 typedef struct {

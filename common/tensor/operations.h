@@ -8,6 +8,9 @@
     X(blend, BlendItems, ROW) \
     X(norm, NormItems, ROW) \
     X(norm_planes, NormItems, ROW) \
+    X(row_moments, GroupNormItems, ROW) \
+    X(group_maps, GroupNormItems, ROW) \
+    X(group_norm, GroupNormItems, ROW) \
     X(softmax, RowItems, ROW) \
     X(row_sums, RowItems, ROW) \
     X(gather, GatherItems, ROW) \

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "tensor/elements/basic.h"
+#include "tensor/elements/groups.h"
 
 bool op_is_real(Tensor t) {
     return t.data && t.type == TYPE_F32;
@@ -114,6 +115,37 @@ Tensor op_norm(Context *c, Tensor x, const Norm *norm) {
     context_run(c, planar ? OPERATION_norm_planes : OPERATION_norm, &items, rows,
                 planar ? DIVIDE_UP(columns, NORM_PLANES_PIXELS) : columns);
     return context_result(c, scope, items.out);
+}
+
+Tensor op_group_norm(Context *c, Tensor x, int images, const GroupNorm *norm, Activation activation) {
+    int rows = x.shape[0], channels = x.shape[2];
+    bool fits =
+        op_is_real(x) && images > 0 && rows % images == 0 && norm->groups > 0 && channels % norm->groups == 0;
+    context_require(c, fits && op_has_shape(norm->affine.scale, TYPE_F32, 1, 1, channels), "group norm");
+    GroupNormItems items = {new_like(c, x), .norm = *norm, .activation = activation};
+    Scope scope = context_scope(c);
+    items.in = op_along_channels(c, x);
+    items.moments = context_new(c, TYPE_F32, rows, 2, channels);
+    items.maps = context_new(c, TYPE_F32, images, 2, channels);
+    context_run(c, OPERATION_row_moments, &items, rows, DIVIDE_UP(channels, MOMENT_CHANNELS));
+    context_run(c, OPERATION_group_maps, &items, images, norm->groups);
+    context_run(c, OPERATION_group_norm, &items, rows, x.shape[1]);
+    return context_result(c, scope, items.out);
+}
+
+Tensor op_resampled(Context *c, Tensor x, int images, int rows, int columns) {
+    if (!context_require(c, images > 0 && x.shape[0] % images == 0 && rows > 0 && columns > 0, "resample"))
+        return (Tensor){0};
+    Scope scope = context_scope(c);
+    Tensor sources =
+        view_memory(NEW(int32_t, (size_t)images * rows * columns), TYPE_I32, images * rows, columns, 1);
+    for (int i = 0; i < images * rows; i++)
+        for (int j = 0; j < columns; j++)
+            *tensor_indices(&sources, i, j) =
+                i * (x.shape[0] / images) / rows * x.shape[1] + j * x.shape[1] / columns;
+    Tensor indices = context_upload(c, sources);
+    free(sources.data);
+    return context_result(c, scope, op_gather(c, view_flat(op_contiguous(c, x)), indices));
 }
 
 Tensor op_softmax(Context *c, Tensor x) {

@@ -33,6 +33,12 @@ Tensor op_sums(Context *c, Tensor x);    /* [A, B, 1] */
 Tensor op_squares(Context *c, Tensor x); /* the sums of squares, likewise */
 Tensor op_unit(Context *c, Tensor x);    /* scaled to length 1 */
 
+/* Group normalisation of `images` images that are stacked along the first axis, and then an activation. */
+Tensor op_group_norm(Context *c, Tensor x, int images, const GroupNorm *norm, Activation activation);
+
+/* Each of those images at another size, by the nearest pixel above and to the left. */
+Tensor op_resampled(Context *c, Tensor x, int images, int rows, int columns);
+
 /* For indices [A, B, N], row (i, j) is the sum of the N rows table[i, indices[i, j, n]]. An index outside the
  * table adds nothing. */
 Tensor op_gather(Context *c, Tensor table, Tensor indices);
@@ -56,8 +62,10 @@ Tensor op_linear(Context *c, Tensor x, const Linear *layer);
 Tensor op_matmul(Context *c, Matmul matmul);
 Tensor op_product(Context *c, Tensor a, Tensor b); /* a matmul with nothing else */
 
-/* From and to [1, rows, heads * D]. `roots` may be none. */
+/* From and to [N, rows, heads * D]. `roots` is for N = 1, and may be none. In the second, a row attends to none
+ * after it. */
 Tensor op_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads, Tensor roots);
+Tensor op_causal_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads);
 
 /* For the operations' own checks. */
 bool op_is_real(Tensor t);

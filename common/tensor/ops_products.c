@@ -21,7 +21,8 @@ static bool stretch(Tensor *t, int rows, int columns, int channels) {
 /* Checks the shapes and stretches the terms. Gives the result's channels, or -1. */
 static int check_dense(Dense *d, int rows, int columns) {
     int inputs = 0;
-    bool fits = op_is_real(d->input[0]);
+    d->images = MAX(d->images, 1);
+    bool fits = op_is_real(d->input[0]) && rows % d->images == 0 && !(d->gate && tensor_given(d->factor));
     for (int k = 0; k < DENSE_INPUTS && tensor_given(d->input[k]); k++) {
         fits = fits && op_has_shape(d->input[k], TYPE_F32, rows, columns, d->input[k].shape[2]);
         inputs += d->input[k].shape[2];
@@ -34,7 +35,10 @@ static int check_dense(Dense *d, int rows, int columns) {
         fits = fits && d->then->inputs == channels && linear_depth(d->then) == channels;
         channels = halved_by(d->then_activation, d->then->outputs);
     }
-    return fits && stretch(&d->residual, rows, columns, channels) ? channels : -1;
+    return fits && stretch(&d->factor, rows, columns, channels) &&
+                   stretch(&d->residual, rows, columns, channels)
+               ? channels
+               : -1;
 }
 
 static Tensor new_result(Context *c, Tensor like, int channels, bool planar) {
@@ -42,7 +46,7 @@ static Tensor new_result(Context *c, Tensor like, int channels, bool planar) {
                   : context_new(c, TYPE_F32, like.shape[0], like.shape[1], channels);
 }
 
-static Tensor product(Context *c, Tensor x, const Linear *layer, bool planar) {
+static Tensor product(Context *c, Tensor x, const Linear *layer, int images, bool planar) {
     Tensor flat = view_flat(x);
     bool by_rows = flat.data && flat.stride[2] == 1 && flat.stride[1] >= flat.shape[2];
     bool by_planes = flat.data && flat.stride[1] == 1 && flat.stride[2] >= flat.shape[1];
@@ -50,7 +54,7 @@ static Tensor product(Context *c, Tensor x, const Linear *layer, bool planar) {
         x = op_copy(c, x);
     Tensor y = new_result(c, x, layer->outputs, planar);
     if (context_is_live(c))
-        c->backend->product(c->backend, layer, x, y);
+        c->backend->product(c->backend, layer, x, images, y);
     return y;
 }
 
@@ -76,12 +80,12 @@ static Tensor unfused_dense(Context *c, const Dense *d) {
     for (int k = 0; k < DENSE_TERMS; k++)
         blend.terms[2 + k] = (Term){d->add[k], 1};
     if (d->then) {
-        x = context_result(c, scope, finish(c, product(c, x, last, false), last, blend, false));
+        x = context_result(c, scope, finish(c, product(c, x, last, d->images, false), last, blend, false));
         last = d->then;
         blend = (Blend){.activation = d->then_activation};
     }
-    x = context_result(c, scope, product(c, x, last, d->planar));
-    blend.gate = d->gate ? unfused_dense(c, d->gate) : (Tensor){0};
+    x = context_result(c, scope, product(c, x, last, d->images, d->planar));
+    blend.gate = d->gate ? unfused_dense(c, d->gate) : d->factor;
     blend.residual = d->residual;
     return context_result(c, scope, finish(c, x, last, blend, d->planar));
 }
@@ -90,7 +94,7 @@ Tensor op_dense(Context *c, const Dense *dense) {
     Dense d = *dense, gate = dense->gate ? *dense->gate : (Dense){0};
     int rows = d.input[0].shape[0], columns = d.input[0].shape[1], channels = check_dense(&d, rows, columns);
     bool gate_fits =
-        !d.gate || (check_dense(&gate, rows, columns) == channels && !gate.gate &&
+        !d.gate || (check_dense(&gate, rows, columns) == channels && !gate.gate && !tensor_given(gate.factor) &&
                     !tensor_given(gate.residual) && linear_depth(gate.layer) == gate.layer->inputs);
     if (!context_require(c, channels > 0 && gate_fits, "dense"))
         return (Tensor){0};
@@ -135,7 +139,8 @@ Tensor op_product(Context *c, Tensor a, Tensor b) {
     return op_matmul(c, (Matmul){.a = a, .b = b, .scale = 1});
 }
 
-static void unfused_attention(Context *c, const Attention *a) {
+/* `mask`, if given, is added to the scores: [1, Q, K]. */
+static void unfused_attention(Context *c, const Attention *a, Tensor mask) {
     int heads = a->query.shape[0], queries = a->query.shape[1];
     int step = MAX(1, MOST_SCORES / heads / a->key.shape[1]);
     for (int first = 0; first < queries; first += step) {
@@ -143,7 +148,11 @@ static void unfused_attention(Context *c, const Attention *a) {
         int count = MIN(step, queries - first);
         Matmul scores = {view_slice(a->query, 1, first, count), view_swapped(a->key),
                          .scale = 1 / sqrtf((float)a->key.shape[2])};
-        Tensor weights = op_softmax(c, op_matmul(c, scores));
+        Tensor weights = op_matmul(c, scores);
+        if (tensor_given(mask))
+            op_blend(
+                c, &(Blend){.terms = {{weights, 1}, {view_slice(mask, 1, first, count), 1}}, .into = weights});
+        weights = op_softmax(c, weights);
         op_matmul(c, (Matmul){weights, a->value, view_slice(a->out, 1, first, count), .scale = 1});
         if (tensor_given(a->roots))
             op_blend(c, &(Blend){.terms = {{weights, 1}},
@@ -153,23 +162,40 @@ static void unfused_attention(Context *c, const Attention *a) {
     }
 }
 
+static Tensor attention(Context *c, Tensor query, Tensor key, Tensor value, int heads, Tensor roots,
+                        Tensor mask) {
+    int batch = query.shape[0], queries = query.shape[1], keys = key.shape[1];
+    Tensor out = context_new(c, TYPE_F32, batch, queries, query.shape[2]);
+    context_require(c, key.shape[0] == batch && value.shape[0] == batch && (batch == 1 || !tensor_given(roots)),
+                    "attention");
+    for (int n = 0; n < batch; n++) {
+        Scope scope = context_scope(c);
+        Attention a = {.out = view_heads(view_slice(out, 0, n, 1), heads), .roots = roots};
+        a.query = view_heads(op_along_channels(c, view_slice(query, 0, n, 1)), heads);
+        a.key = view_heads(op_along_channels(c, view_slice(key, 0, n, 1)), heads);
+        a.value = view_heads(op_along_channels(c, view_slice(value, 0, n, 1)), heads);
+        int size = a.query.shape[2];
+        bool fits = op_is_real(a.query) && op_has_shape(a.key, TYPE_F32, heads, keys, size) &&
+                    op_has_shape(a.value, TYPE_F32, heads, keys, size) && keys <= MOST_KEYS &&
+                    size <= WIDEST_HEAD &&
+                    (!tensor_given(roots) || op_has_rows(roots, TYPE_F32, heads, queries, keys));
+        if (context_require(c, fits, "attention") && (!c->backend->attention || tensor_given(mask)))
+            unfused_attention(c, &a, mask);
+        else if (context_is_live(c))
+            c->backend->attention(c->backend, &a);
+        context_keep(c, scope, NULL, 0);
+    }
+    return out;
+}
+
 Tensor op_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads, Tensor roots) {
-    int queries = query.shape[1], keys = key.shape[1];
-    Tensor out = context_new(c, TYPE_F32, 1, queries, query.shape[2]);
+    return attention(c, query, key, value, heads, roots, (Tensor){0});
+}
+
+Tensor op_causal_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads) {
     Scope scope = context_scope(c);
-    Attention a = {.out = view_heads(out, heads), .roots = roots};
-    a.query = view_heads(op_along_channels(c, query), heads);
-    a.key = view_heads(op_along_channels(c, key), heads);
-    a.value = view_heads(op_along_channels(c, value), heads);
-    int size = a.query.shape[2];
-    bool fits = op_is_real(a.query) && op_has_shape(a.key, TYPE_F32, heads, keys, size) &&
-                op_has_shape(a.value, TYPE_F32, heads, keys, size) && keys <= MOST_KEYS &&
-                size <= WIDEST_HEAD &&
-                (!tensor_given(roots) ||
-                 (op_has_shape(roots, TYPE_F32, heads, queries, keys) && tensor_runs_along(roots, 2)));
-    if (context_require(c, fits, "attention") && !c->backend->attention)
-        unfused_attention(c, &a);
-    else if (context_is_live(c))
-        c->backend->attention(c->backend, &a);
-    return context_result(c, scope, out);
+    float before_same_after[] = {0, 0, -1e30f};
+    Tensor table = context_upload(c, view_memory(before_same_after, TYPE_F32, 1, 3, 1));
+    Tensor mask = view_planes(op_by_offset(c, table, query.shape[1]));
+    return context_result(c, scope, attention(c, query, key, value, heads, (Tensor){0}, mask));
 }

@@ -57,6 +57,10 @@ const Array *parameters_array(Parameters *p, const char *name, const char *suffi
     return p->failed ? NULL : array;
 }
 
+bool parameters_has(const Parameters *p, const char *name) {
+    return find(p, name, ".weight");
+}
+
 int parameters_count(Parameters *p, const char *before, const char *after, int most) {
     for (int count = 0;; count++) {
         char *name = text_format("%s%d", before, count);

@@ -28,6 +28,8 @@ void parameters_fail(Parameters *p, const char *format, ...) PRINTF(2);
 /* The names given from here on follow this prefix, such as "generator.unet.down.0.1.". */
 void parameters_enter(Parameters *p, const char *format, ...) PRINTF(2);
 
+bool parameters_has(const Parameters *p, const char *name); /* NAME.weight */
+
 /* How many of `before`0`after`, `before`1`after`, ... the record has, at most `most`. */
 int parameters_count(Parameters *p, const char *before, const char *after, int most);
 

@@ -40,14 +40,14 @@ static void pack(Backend *backend, const Linear *layer) {
     array_to_floats(&layer->source, 0, array_count(&layer->source), layer->packed);
 }
 
-static float window_product(const Linear *layer, const Tensor *in, int i, int j, int output) {
+static float window_product(const Linear *layer, const Tensor *in, int images, int i, int j, int output) {
     const float *weights = (const float *)layer->packed + (size_t)output * linear_depth(layer);
     int taps = layer->height * layer->width;
     double sum = 0;
     for (int tap = 0; tap < taps; tap++) {
-        int row = i + tap / layer->width - layer->height / 2,
+        int row = window_row(i, tap / layer->width - layer->height / 2, in->shape[0] / images),
             column = j + tap % layer->width - layer->width / 2;
-        if (row < 0 || row >= in->shape[0] || column < 0 || column >= in->shape[1])
+        if (row < 0 || column < 0 || column >= in->shape[1])
             continue;
         for (int input = 0; input < layer->inputs; input++)
             sum += (double)weights[input * taps + tap] * tensor_row(in, row, column)[input * in->stride[2]];
@@ -55,12 +55,13 @@ static float window_product(const Linear *layer, const Tensor *in, int i, int j,
     return (float)sum;
 }
 
-static void product(Backend *backend, const Linear *layer, Tensor in, Tensor out) {
+static void product(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out) {
     (void)backend;
     for (int i = 0; i < out.shape[0]; i++)
         for (int j = 0; j < out.shape[1]; j++)
             for (int output = 0; output < layer->outputs; output++)
-                tensor_row(&out, i, j)[output * out.stride[2]] = window_product(layer, &in, i, j, output);
+                tensor_row(&out, i, j)[output * out.stride[2]] =
+                    window_product(layer, &in, images, i, j, output);
 }
 
 static void destroy(Backend *backend) {

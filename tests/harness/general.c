@@ -59,6 +59,16 @@ static void norm_planar(Trial *t) {
     }
 }
 
+static void group_norm(Trial *t) {
+    Tensor x =
+        op_blend(t->c, &(Blend){{{trial_normal(t, 3 * t->length, t->length + 1, 5 * 37), 1}}, .constant = 20});
+    GroupNorm weights = {trial_norm(t, 5 * 37), 5, 1e-6f};
+    TIMED(t) {
+        trial_result(
+            t, op_resampled(t->c, op_group_norm(t->c, x, 3, &weights, ACTIVATION_SILU), 3, 7, 2 * t->length));
+    }
+}
+
 static void softmax(Trial *t) {
     Tensor x = op_scale(t->c, trial_normal(t, 4, t->length, t->length), 30);
     TIMED(t) {
@@ -111,6 +121,7 @@ const Case GENERAL_CASES[] = {
     {"activations", activations, EXACT},
     {"norm", norm, EXACT},
     {"norm-planar", norm_planar, EXACT},
+    {"group-norm", group_norm, EXACT},
     {"softmax", softmax, EXACT},
     {"sums", sums, EXACT},
     {"gather", gather, EXACT},

@@ -60,6 +60,16 @@ static void convolution_1d(Trial *t) {
     convolution_of(t, 1, t->length, 24, 45, 1, 5);
 }
 
+static void convolution_images(Trial *t) {
+    Tensor x = trial_normal(t, 3 * (t->length / 2), 9, 24), factor = trial_normal(t, 1, 9, 20);
+    Norm norm = trial_norm(t, 24);
+    Linear square = trial_linear(t, 20, 24, 3, 3), tall = trial_linear(t, 20, 24, 5, 1);
+    TIMED(t) {
+        trial_result(t, op_dense(t->c, &(Dense){{x}, &norm, &square, .factor = factor, .images = 3}));
+        trial_result(t, op_dense(t->c, &(Dense){{x}, .layer = &tall, .images = 3}));
+    }
+}
+
 static void joined_inputs(Trial *t) {
     int n = t->length;
     Tensor pair = trial_normal(t, n, n, 13), planar = trial_planar(t, n, n, 7),
@@ -85,9 +95,12 @@ static void single_output(Trial *t) {
 static void wide_layer(Trial *t) {
     Tensor x = trial_normal(t, 1, t->length, 515), residual = trial_normal(t, 1, t->length, 530);
     Linear layer = trial_linear(t, 530, 515, 1, 1);
-    run_dense(
-        t,
-        (Dense){{x}, .layer = &layer, .add = {residual}, .activation = ACTIVATION_SILU, .residual = residual});
+    run_dense(t, (Dense){{x},
+                         .layer = &layer,
+                         .add = {residual},
+                         .activation = ACTIVATION_SILU,
+                         .factor = residual,
+                         .residual = residual});
 }
 
 static void language_layer(Trial *t) {
@@ -154,13 +167,22 @@ static void cross_attention(Trial *t) {
     attention_of(t, t->length * t->length / 16, 4, 32, false);
 }
 
+static void causal_attention(Trial *t) {
+    Tensor x = trial_normal(t, 2, t->length, 3 * 32);
+    TIMED(t) {
+        trial_result(
+            t, op_causal_attention(t->c, view_chunk(x, 0, 3), view_chunk(x, 1, 3), view_chunk(x, 2, 3), 4));
+    }
+}
+
 const Case PRODUCT_CASES[] = {
     {"triangle-edges", triangle_edges, ROUNDED},   {"triangles", triangles, ROUNDED},
     {"triangle-out", triangle_out, ROUNDED},       {"convolution-64", convolution_64, ROUNDED},
     {"convolution-128", convolution_128, ROUNDED}, {"convolution-odd", convolution_odd, ROUNDED},
-    {"convolution-1d", convolution_1d, ROUNDED},   {"joined-inputs", joined_inputs, ROUNDED},
-    {"single-output", single_output, ROUNDED},     {"wide-layer", wide_layer, ROUNDED},
-    {"language-layer", language_layer, BYTES},     {"matmul-layouts", matmul_layouts, ROUNDED},
-    {"matmul-deep", matmul_deep, ROUNDED},         {"self-attention", self_attention, ROUNDED},
+    {"convolution-1d", convolution_1d, ROUNDED},   {"convolution-images", convolution_images, ROUNDED},
+    {"joined-inputs", joined_inputs, ROUNDED},     {"single-output", single_output, ROUNDED},
+    {"wide-layer", wide_layer, ROUNDED},           {"language-layer", language_layer, BYTES},
+    {"matmul-layouts", matmul_layouts, ROUNDED},   {"matmul-deep", matmul_deep, ROUNDED},
+    {"self-attention", self_attention, ROUNDED},   {"causal-attention", causal_attention, ROUNDED},
     {"cross-attention", cross_attention, ROUNDED}, {0},
 };

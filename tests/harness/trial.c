@@ -118,7 +118,8 @@ void trial_result(Trial *t, Tensor result) {
     Context *c = t->c;
     Scope scope = context_scope(c);
     Record view = {0};
-    context_to_record(c, result.type == TYPE_F32 ? op_contiguous(c, result) : result, "result", AXES, &view);
+    context_to_record(c, result.type == TYPE_F32 ? op_contiguous(c, result) : result,
+                      (Array){"result", .rank = 1, .shape = {tensor_count(result)}}, &view);
     if (view.count) {
         Error error;
         Array array = view.arrays[0];

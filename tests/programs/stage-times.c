@@ -61,18 +61,18 @@ int main(int argc, char **argv) {
     Error error;
     Record *records = NULL;
     Backend *backend = device_open(settings.device, settings.precision, &error);
-    Session session = {&settings, context_create(backend),
-                       .model = model_create(settings.model ? settings.model : DEFAULT_MODEL, backend)};
+    Session session = {&settings, .context = context_create(backend)};
     bool done = backend && source_read_sequences(settings.inputs.count ? settings.inputs.items[0] : "-",
                                                  &records, &count, &error);
-    for (Stage stage = 0; done && stage < STAGES; stage++)
-        done = model_load(session.model, stage, NULL, &error);
     puts("length\tencode ms\tdiffuse ms\tdecode ms\tscl ms\tfold ms\ttotal ms\tplanned MB");
     for (int k = 0; k < count; k++) {
-        done = done && kind_check(&records[k], &error) && time_record(&session, &records[k], &error);
+        done = done && kind_check(&records[k], &error) &&
+               model_load(&session.model, &settings, &records[k], backend, &error) &&
+               time_record(&session, &records[k], &error);
         record_destroy(&records[k]);
     }
     free(records);
+    free(settings.loras.items);
     model_destroy(session.model);
     if (backend) {
         context_destroy(&session.context);

@@ -68,13 +68,16 @@ static void norm_six(const Norm *norm, const float *const in[KERNEL_ROWS], Tile 
 void dense_input_column(const Dense *d, int i, int j, Tile column) {
     const Tensor *x = &d->input[0];
     const float *in[KERNEL_ROWS];
-    if (!d->norm || !is_plain_rows(d) || i < 0 || i + KERNEL_ROWS > x->shape[0] || j < 0 || j >= x->shape[1]) {
+    int rows = x->shape[0] / d->images;
+    bool inside =
+        window_row(i, -1, rows) >= 0 && window_row(i, KERNEL_ROWS - 2, rows) >= 0 && j >= 0 && j < x->shape[1];
+    if (!d->norm || !is_plain_rows(d) || !inside) {
         for (int r = 0; r < KERNEL_ROWS; r++)
-            dense_input_row(d, i + r, j, tile_row(column, r));
+            dense_input_row(d, window_row(i, r - 1, rows), j, tile_row(column, r));
         return;
     }
     for (int r = 0; r < KERNEL_ROWS; r++) {
-        in[r] = tensor_row(x, i + r, j);
+        in[r] = tensor_row(x, i - 1 + r, j);
         for (int k = 0; k < column.channels; k += CACHE_LINE / 4)
             __builtin_prefetch(in[r] + COLUMNS_AHEAD * x->stride[1] + k);
     }
@@ -88,8 +91,10 @@ static void pack_inputs(const Dense *d, const Pixels *pixels, Rows rows, Scratch
         for (int row = 0; row < x.count; row++)
             for (int down = 0, first = 0; down < layer->height; down++)
                 for (int across = 0; across < layer->width; across++, first += layer->inputs)
-                    dense_input_row(d, pixels->i[row] + down - layer->height / 2,
-                                    pixels->j[row] + across - layer->width / 2, tile_row(x, row) + first);
+                    dense_input_row(
+                        d,
+                        window_row(pixels->i[row], down - layer->height / 2, d->input[0].shape[0] / d->images),
+                        pixels->j[row] + across - layer->width / 2, tile_row(x, row) + first);
         rows_pack(rows, x.values, x.stride, x.count, scratch);
         return;
     }
@@ -143,12 +148,12 @@ static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch 
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
     pixels_fetch(out, pixels);
     y = continue_from(d, y, pixels, &scratch);
-    if (d->gate) {
-        Tile gate = continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch);
-        for (int row = 0; row < y.count; row++)
-            for (int k = 0; k < y.channels; k += LANES)
-                lanes_write(tile_row(y, row) + k,
-                            lanes_read(tile_row(y, row) + k) * lanes_read(tile_row(gate, row) + k));
+    if (d->gate)
+        tile_multiply(y, continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch));
+    if (tensor_given(d->factor)) {
+        Tile factor = tile_create(&scratch, y.count, y.channels);
+        tile_load(factor, &d->factor, pixels);
+        tile_multiply(y, factor);
     }
     if (tensor_given(d->residual))
         tile_add(y, &d->residual, pixels, scratch);
@@ -179,10 +184,14 @@ static Tensor channels_of(Tensor t, int first, int count) {
     return tensor_given(t) ? view_slice(t, 2, first, count) : t;
 }
 
-/* Where a panel's weights lie in a mapped file. */
-static Ahead panel_ahead(const Linear *layer, int first) {
-    if (!layer->mapped || first >= layer->outputs)
+/* Where a panel's weights lie. */
+static Ahead panel_ahead(const Linear *layer, int first, Scratch scratch) {
+    if (first >= layer->outputs)
         return (Ahead){0};
+    if (!layer->mapped) {
+        Columns columns = columns_of_layer(&scratch, layer, first, MIN(PANEL, layer->outputs - first));
+        return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps};
+    }
     const char *start = layer->bytes.values ? (const void *)layer->bytes.values : layer->source.data;
     size_t column = layer->inputs * (layer->bytes.values ? 1 : array_type_size(layer->source.type));
     return (Ahead){start + first * column, MIN(PANEL, layer->outputs - first) * column};
@@ -204,6 +213,7 @@ static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
     Dense part = *w->d;
     for (int k = 0; k < DENSE_TERMS; k++)
         part.add[k] = channels_of(part.add[k], first, width);
+    part.factor = channels_of(part.factor, first, width);
     part.residual = channels_of(part.residual, first, width);
     Tensor out = channels_of(*w->out, first, width);
     Columns columns = columns_of_layer(&scratch, layer, first, width);
@@ -241,7 +251,7 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
             for (int task = omp_get_thread_num(), next; task < w.panels * w.splits; task = next) {
                 next = omp_get_num_threads() + claimed++;
                 int next_column = next < w.panels * w.splits ? next % w.panels * PANEL : d->layer->outputs;
-                wide_task(&w, task, panel_ahead(d->layer, next_column), scratch_of_thread(cpu));
+                wide_task(&w, task, panel_ahead(d->layer, next_column, shared), scratch_of_thread(cpu));
             }
         }
     }

@@ -141,6 +141,7 @@ void pixels_fetch(const Tensor *t, const Pixels *pixels) PER_SET(pixels_fetch);
 
 void tile_load(Tile tile, const Tensor *from, const Pixels *pixels) PER_SET(tile_load);
 void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) PER_SET(tile_add);
+void tile_multiply(Tile tile, Tile factor) PER_SET(tile_multiply);
 void tile_store(Tile tile, const Tensor *to, const Pixels *pixels) PER_SET(tile_store);
 Tile tile_activate(Tile tile, Activation activation) PER_SET(tile_activate);
 
@@ -149,7 +150,7 @@ Tile tile_activate(Tile tile, Activation activation) PER_SET(tile_activate);
 /* Row (i, j) of the joined inputs, normalised; zeros outside the tensor. */
 void dense_input_row(const Dense *d, int i, int j, float *row) PER_SET(dense_input_row);
 
-/* The same for KERNEL_ROWS rows, from (i, j) down. */
+/* The same for KERNEL_ROWS rows of column j, from the one above row i down, within i's image. */
 void dense_input_column(const Dense *d, int i, int j, Tile column) PER_SET(dense_input_column);
 
 /* All that follows the first layer's product y, up to the store. */

@@ -107,6 +107,13 @@ void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scrat
     }
 }
 
+void tile_multiply(Tile tile, Tile factor) {
+    for (int row = 0; row < tile.count; row++)
+        for (int k = 0; k < tile.channels; k += LANES)
+            lanes_write(tile_row(tile, row) + k, lanes_read(tile_row(tile, row) + k) *
+                                                     lanes_load(tile_row(factor, row) + k, tile.channels - k));
+}
+
 ELEMENT void activate(Tile tile, Activation activation) {
     for (int row = 0; row < tile.count; row++) {
         float *x = tile_row(tile, row);

@@ -104,10 +104,22 @@ void winograd_pack(const Cpu *cpu, const Linear *layer) {
 /* A run of patches, in the order of the image's rows. */
 typedef struct {
     const Dense *d;
-    int first, count, across; /* `across` patches make a row of the image */
+    int first, count;
+    int across, down, image_rows; /* an image's patches each way, and its rows of pixels */
 } Block;
 
-/* Column j of the input from row i down, transformed, as PATCH rows of a tile. */
+/* A patch's first pixel, and the rows that its image has from there on. */
+typedef struct {
+    int i, j, rows_left;
+} Corner;
+
+static Corner corner_of(const Block *block, int patch) {
+    int row = (block->first + patch) / block->across, within = row % block->down * SIDE;
+    return (Corner){row / block->down * block->image_rows + within,
+                    (block->first + patch) % block->across * SIDE, block->image_rows - within};
+}
+
+/* Column j of the patch whose pixels start at row i, transformed, as PATCH rows of a tile. */
 static void load_column(const Dense *d, int i, int j, Tile column) {
     dense_input_column(d, i, j, column);
     for (int k = 0; k < column.channels; k += LANES) {
@@ -128,13 +140,13 @@ static void transform_patches(const Block *block, Rows rows, Scratch scratch) {
     Tile ring = tile_create(&scratch, POSITIONS, rows.depth),
          transformed = tile_create(&scratch, PATCH, rows.depth);
     for (int patch = 0; patch < block->count; patch++) {
-        int i = (block->first + patch) / block->across * SIDE,
-            j = (block->first + patch) % block->across * SIDE;
+        Corner corner = corner_of(block, patch);
+        int j = corner.j;
         Tile columns[PATCH];
         for (int k = 0; k < PATCH; k++) {
             columns[k] = (Tile){tile_row(ring, (j + k) % PATCH * PATCH), ring.stride, PATCH, ring.channels};
             if (k >= PATCH - SIDE || patch == 0 || j == 0)
-                load_column(block->d, i - 1, j - 1 + k, columns[k]);
+                load_column(block->d, corner.i, j - 1 + k, columns[k]);
         }
         for (int row = 0; row < PATCH; row++) {
             for (int k = 0; k < rows.depth; k += LANES) {
@@ -215,9 +227,9 @@ static void run_block(const Block *block, const Tensor *out, Scratch scratch) {
         Tile part = {tile_row(y, first), y.stride, 0, y.channels};
         Pixels pixels;
         for (int row = first; row < MIN(first + TILE, y.count); row += SIDE) {
-            int patch = block->first + row / (SIDE * SIDE);
-            int i = patch / block->across * SIDE + row / SIDE % SIDE, j = patch % block->across * SIDE;
-            for (int k = 0; k < SIDE && i < out->shape[0] && j + k < out->shape[1]; k++, part.count++) {
+            Corner corner = corner_of(block, row / (SIDE * SIDE));
+            int down = row / SIDE % SIDE, i = corner.i + down, j = corner.j;
+            for (int k = 0; k < SIDE && down < corner.rows_left && j + k < out->shape[1]; k++, part.count++) {
                 if (first + part.count != row + k) /* close the gap that pixels beyond the image leave */
                     memcpy(tile_row(part, part.count), tile_row(y, row + k), y.channels * sizeof(float));
                 pixels.i[part.count] = i;
@@ -230,10 +242,13 @@ static void run_block(const Block *block, const Tensor *out, Scratch scratch) {
 }
 
 void winograd_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
-    int across = DIVIDE_UP(out->shape[1], SIDE), patches = across * DIVIDE_UP(out->shape[0], SIDE);
+    int image_rows = out->shape[0] / d->images, across = DIVIDE_UP(out->shape[1], SIDE),
+        down = DIVIDE_UP(image_rows, SIDE);
+    int patches = across * down * d->images;
     int blocks = ROUND_UP(DIVIDE_UP(patches, BLOCK_PATCHES), cpu->threads);
     int size = ROUND_UP(DIVIDE_UP(patches, blocks), KERNEL_ROWS);
 #pragma omp parallel for num_threads(cpu->threads) schedule(dynamic)
     for (int first = 0; first < patches; first += size)
-        run_block(&(Block){d, first, MIN(size, patches - first), across}, out, scratch_of_thread(cpu));
+        run_block(&(Block){d, first, MIN(size, patches - first), across, down, image_rows}, out,
+                  scratch_of_thread(cpu));
 }

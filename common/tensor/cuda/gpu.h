@@ -33,7 +33,7 @@ typedef struct {
     void *out;
     bool half; /* else floats */
     Tensor in;
-    int first, height, width;
+    int images, first, height, width;
 } StageItems;
 
 void gpu_stage(Gpu *gpu, const StageItems *items, int rows);

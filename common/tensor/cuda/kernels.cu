@@ -44,9 +44,9 @@ void gpu_install_kernels(Backend *table) {
 /* Item (i, j) is tap j of the ith row. */
 ELEMENT void stage_item(const StageItems *a, int i, int j) {
     int pixel = a->first + i, columns = a->in.shape[1], channels = a->in.shape[2];
-    int row = pixel / columns + j / a->width - a->height / 2,
+    int row = window_row(pixel / columns, j / a->width - a->height / 2, a->in.shape[0] / a->images),
         column = pixel % columns + j % a->width - a->width / 2;
-    bool inside = row >= 0 && row < a->in.shape[0] && column >= 0 && column < columns;
+    bool inside = row >= 0 && column >= 0 && column < columns;
     int64_t start = ((int64_t)i * a->height * a->width + j) * channels;
     for (int k = lane_number(); k < channels; k += LANES) {
         float x = inside ? tensor_row(&a->in, row, column)[k * a->in.stride[2]] : 0;

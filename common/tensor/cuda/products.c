@@ -80,15 +80,15 @@ static void pack(Backend *backend, const Linear *layer) {
         StageItems items = {view_slice(weights, 1, first, count).data,
                             weights.type == TYPE_F16,
                             view_memory(gpu->staging, TYPE_F32, 1, count, (int)depth),
-                            0,
-                            1,
-                            1};
+                            .images = 1,
+                            .height = 1,
+                            .width = 1};
         gpu_stage(gpu, &items, count);
     }
     free(rows);
 }
 
-static void product(Backend *backend, const Linear *layer, Tensor in, Tensor out) {
+static void product(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out) {
     Gpu *gpu = (Gpu *)backend;
     Tensor weights = weights_of(backend, layer);
     bool staged = weights.type == TYPE_F16 || has_window(layer);
@@ -100,10 +100,10 @@ static void product(Backend *backend, const Linear *layer, Tensor in, Tensor out
         Tensor rows = staged ? view_memory(gpu->staging, weights.type, 1, count, depth)
                              : view_slice(view_flat(in), 1, first, count);
         if (staged)
-            gpu_stage(
-                gpu,
-                &(StageItems){gpu->staging, weights.type == TYPE_F16, in, first, layer->height, layer->width},
-                count);
+            gpu_stage(gpu,
+                      &(StageItems){gpu->staging, weights.type == TYPE_F16, in, images, first, layer->height,
+                                    layer->width},
+                      count);
         multiply(gpu, (Matmul){rows, view_swapped(weights), view_slice(view_flat(out), 1, first, count),
                                .scale = 1});
     }

@@ -104,6 +104,7 @@ ELEMENT Lanes lanes_activate(Activation activation, Lanes x) {
     switch (activation) {
     case ACTIVATION_SILU: return x / (1.0f + lanes_exp(-x));
     case ACTIVATION_GELU: return 0.5f * x * (1.0f + lanes_erf(x * 0.70710678f));
+    case ACTIVATION_QUICK_GELU: return x * lanes_sigmoid(1.702f * x);
     case ACTIVATION_SIGMOID: return lanes_sigmoid(x);
     case ACTIVATION_SQRT: return lanes_sqrt(x);
     case ACTIVATION_RECIPROCAL: return 1.0f / x;

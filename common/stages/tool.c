@@ -178,5 +178,6 @@ int tool_main(const Command *command, Settings settings, int argc, char **argv) 
     if (options_parse(command, argc, argv, &settings, &settings.inputs, &status))
         status = run(command, &settings);
     evidence_destroy(&settings.encode.evidence);
+    free(settings.loras.items);
     return status;
 }

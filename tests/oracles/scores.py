@@ -66,4 +66,6 @@ for key, by_id in differences.items():
     print(f"{key}: mean {values.mean():+.4f}, from {values.min():+.4f} to {values.max():+.4f} ({worst})")
 for key, by_id in differences.items():  # two searches for an alignment need not end at the same one
     values = np.array(list(by_id.values()))
-    assert values.mean() > -0.005 if structure else np.abs(values).max() <= (0.05 if key == "rmsd" else 0.005), key
+    assert (
+        values.mean() > -0.005 if structure else np.abs(values).max() <= (0.05 if key == "rmsd" else 0.005)
+    ), key

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "protein/bins.h"
 
-static const float CARBONYL_LENGTH = 1.231f, CARBONYL_ANGLE = 120.5f * PI / 180;
+static const float CARBONYL_ANGLE = 120.5f * PI / 180;
 static const float LONGEST_DISULFIDE = 2.3f;
 
 Chain chain_create(const char *sequence) {
@@ -29,7 +29,8 @@ void chain_destroy(Chain *chain) {
 }
 
 static Vec3 carbonyl_oxygen(const Vec3 *atoms, float torsion) {
-    return vec3_place(atoms[SLOT_N], atoms[SLOT_CA], atoms[SLOT_C], CARBONYL_LENGTH, CARBONYL_ANGLE, torsion);
+    return vec3_place(atoms[SLOT_N], atoms[SLOT_CA], atoms[SLOT_C], CHAIN_CARBONYL_LENGTH, CARBONYL_ANGLE,
+                      torsion);
 }
 
 void chain_place_backbone(Chain *chain, const float *rotations, const float *ca) {

@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/memory.h"
+
 enum { MOST_KNOTS = 101 };
 
+static const float SHORT_DISTANCE = 15, HALF_KEPT = 2; /* Å */
+
 /* The TM-score's logit: a constant, and its slopes along the mean pLDDT and the log of the length. */
-static const float TM_CONSTANT = -8, TM_PLDDT = 0.07f, TM_LENGTH = 0.7f;
+static const float TM_CONSTANT = -4.72f, TM_PLDDT = 0.0508f, TM_LENGTH = 0.357f;
 
 bool confidence_calibrate(Chain *chain, const char *curve, Error *error) {
     float knots[MOST_KNOTS];
@@ -25,6 +29,32 @@ bool confidence_calibrate(Chain *chain, const char *curve, Error *error) {
         residue->confidence = knots[knot] + (place - (float)knot) * (knots[knot + 1] - knots[knot]);
     }
     return true;
+}
+
+/* A smooth count of each residue's distances that are kept, in the manner of lDDT. For free(). */
+static float *kept_distances(const Chain *chain, const Restraints *r) {
+    float *kept = NEW(float, r->length);
+    const DistanceRun *run = r->distances;
+    for (int i = 0; i < r->length; i++)
+        for (int first = i - i % WIDE; first < r->length; first += WIDE, run++)
+            for (int k = 0, j = first; k < WIDE; k++, j++) {
+                if (run->ca_scale_below[k] == 0 || run->ca[k] > SHORT_DISTANCE)
+                    continue;
+                float distance =
+                    vec3_distance(chain->residues[i].atoms[SLOT_CA], chain->residues[j].atoms[SLOT_CA]);
+                float off = (distance - run->ca[k]) / HALF_KEPT, share = 1 / (1 + off * off);
+                kept[i] += share;
+                kept[j] += share;
+            }
+    return kept;
+}
+
+void confidence_discount(Chain *decoy, const Chain *best, const Restraints *restraints) {
+    float *own = kept_distances(decoy, restraints), *most = kept_distances(best, restraints);
+    for (int i = 0; i < decoy->length; i++)
+        decoy->residues[i].confidence *= own[i] < most[i] ? own[i] / most[i] : 1;
+    free(own);
+    free(most);
 }
 
 float confidence_tm_score(const Chain *chain) {

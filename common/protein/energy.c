@@ -6,6 +6,9 @@ static const float DISULFIDE = 700, DISULFIDE_ANGLE = 140, DISULFIDE_TWIST = 4;
 
 static const float HYDROGEN_BOND = 1; /* what each gains */
 
+static const float TORN = 0.06f; /* Å: four times a peptide bond's deviation in crystals */
+enum { ATOMS_PER_DEEP_OVERLAP = 160 };
+
 static const float TRANS_STEP = 3.804f, CIS_STEP = 2.85f; /* Å from CA to CA */
 
 /* Proline's CD, in Å from its N, its CA and the C before it. */
@@ -144,4 +147,20 @@ double energy_of(const Target *target, const Weights *weights, Pose *pose, Overl
     }
     pose_gather(pose);
     return energy;
+}
+
+bool energy_is_strained(const Pose *pose) {
+    int atoms = 0;
+    for (int i = 0; i < pose->length; i++) {
+        const Shape *shape = pose->links[i].shape;
+        const Vec3 *own = pose->atoms[i];
+        atoms += shape->atom_count;
+        if (pose->links[i].bonded &&
+            vec3_distance(pose->atoms[i - 1][SLOT_C], own[SLOT_N]) > shape->peptide.length + TORN)
+            return true;
+        if (shape->letter == 'P' &&
+            fabsf(vec3_distance(own[SLOT_N], own[SLOT_PROLINE_CD]) - RING_BOND) > 2 * TORN)
+            return true;
+    }
+    return overlaps_count_deep(pose) > 1 + atoms / ATOMS_PER_DEEP_OVERLAP;
 }

@@ -21,3 +21,6 @@ double energy_of(const Target *target, const Weights *weights, Pose *pose, Overl
 
 /* Lowers it, with at most this many evaluations, and gives it. The pose's atoms are left in place. */
 double energy_minimise(const Target *target, const Weights *weights, Pose *pose, int evaluations);
+
+/* Whether a placed pose with side chains has a torn bond, or more deep overlaps than a crystal would. */
+bool energy_is_strained(const Pose *pose);

@@ -12,6 +12,7 @@ static const float POLAR_LIMIT = 2.7f;  /* any two polar atoms may share a hydro
 static const float SLACK = 0.1f;        /* taken off the sum of two radii */
 static const float CLOSE_SLACK = 0.3f;  /* or this, four bonds apart, as a helix's O and the next C are */
 static const float DEEPEST_FELT = 0.6f; /* a deeper overlap pushes no harder, so a tangle cannot tear a bond */
+static const float DEEP = 0.4f;
 static const float BOND_BEST = 1.95f, BOND_RANGE = 1.2f; /* from H to O, and the pull's reach either side */
 
 /* Bondi's. */
@@ -162,4 +163,16 @@ double overlaps_hydrogen_bonds(const Overlaps *o, Pose *pose, float depth) {
         pose->gradient[j][SLOT_O] = vec3_sub(pose->gradient[j][SLOT_O], pull);
     }
     return energy;
+}
+
+int overlaps_count_deep(const Pose *pose) {
+    Overlaps o = {0};
+    list_contacts(&o, pose);
+    const Vec3 *atoms = (const Vec3 *)pose->atoms;
+    int count = 0;
+    for (int k = 0; k < o.count; k++)
+        count += vec3_within(atoms[o.contacts[k].first], atoms[o.contacts[k].second],
+                             o.contacts[k].limit + SLACK - DEEP);
+    overlaps_destroy(&o);
+    return count;
 }

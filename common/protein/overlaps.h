@@ -35,3 +35,6 @@ double overlaps_energy(Overlaps *overlaps, Pose *pose, float stiffness);
 
 /* The same for the backbone's hydrogen bonds, each of which can gain `depth`. It follows overlaps_energy. */
 double overlaps_hydrogen_bonds(const Overlaps *overlaps, Pose *pose, float depth);
+
+/* How many pairs are 0.4 Å inside the sum of their radii, or about as far inside their own limit. */
+int overlaps_count_deep(const Pose *pose);

@@ -25,14 +25,20 @@ typedef struct {
 static const Round LOOSE = {{0.3f, 0.006f, 0.3f, 0.1f, 0}, 40}, BACKBONE = {{0.3f, 0.04f, 0.5f, 0.3f, 4}, 100};
 static const Round SOFT = {{0.3f, 0.2f, 0.5f, 0.5f, 10}, 50}, HARD = {{0.3f, 1, 0.5f, 0.5f, 80}, 110};
 
+/* Restraints that no chain can meet crush a model or knot it. Such a model is swollen and relaxed again, with
+ * less trust in them each time, until its chemistry is sound. */
+static const struct { float swelling, trust; } RETREATS[] = {{1.15f, 0.3f}, {1.4f, 0.06f}, {1.8f, 0.01f}};
+
 typedef struct {
     Pose pose;
     int start;
     double energy;
 } Trial;
 
-static void run_round(const Target *target, Trial *trial, const Round *round) {
-    trial->energy = energy_minimise(target, &round->weights, &trial->pose, round->evaluations);
+static void run_round(const Target *target, Trial *trial, const Round *round, float trust) {
+    Weights weights = round->weights;
+    weights.restraints *= trust;
+    trial->energy = energy_minimise(target, &weights, &trial->pose, round->evaluations);
 }
 
 static Trial fold_backbone(const Target *target, int start) {
@@ -42,16 +48,41 @@ static Trial fold_backbone(const Target *target, int start) {
     else
         growth_start(&target->restraints, random_bits(GROWTH_KEY, start), trial.pose.places);
     loops_lay(&target->restraints, trial.pose.places);
-    run_round(target, &trial, &LOOSE);
-    run_round(target, &trial, &BACKBONE);
+    run_round(target, &trial, &LOOSE, 1);
+    loops_lay(&target->restraints, trial.pose.places); /* again, now that their ends are in place */
+    run_round(target, &trial, &BACKBONE, 1);
     return trial;
 }
 
-static void add_side_chains(const Target *target, Trial *trial) {
+static void add_side_chains(const Target *target, Trial *trial, float trust) {
     packing_build(target, &trial->pose);
-    run_round(target, trial, &SOFT);
+    run_round(target, trial, &SOFT, trust);
     packing_improve(target, &trial->pose);
-    run_round(target, trial, &HARD);
+    run_round(target, trial, &HARD, trust);
+}
+
+/* Takes the side chains off, and moves the residues apart. */
+static void swell(Pose *pose, float factor) {
+    Vec3 centre = {0};
+    for (int i = 0; i < pose->length; i++)
+        centre = vec3_along(centre, pose->places[i].ca, 1 / (float)pose->length);
+    for (int i = 0; i < pose->length; i++) {
+        pose->places[i].ca = vec3_along(centre, vec3_sub(pose->places[i].ca, centre), factor);
+        pose->partner[i] = -1;
+    }
+    pose->side_chains = false;
+}
+
+static void finish(const Target *target, Trial *trial) {
+    add_side_chains(target, trial, 1);
+    for (int k = 0; k < COUNT(RETREATS) && energy_is_strained(&trial->pose); k++) {
+        swell(&trial->pose, RETREATS[k].swelling);
+        run_round(target, trial, &BACKBONE, RETREATS[k].trust);
+        add_side_chains(target, trial, RETREATS[k].trust);
+    }
+    Overlaps overlaps = {0};
+    trial->energy = energy_of(target, &HARD.weights, &trial->pose, &overlaps); /* one scale for all */
+    overlaps_destroy(&overlaps);
 }
 
 static double misfit_of(const Target *target, Pose *pose) {
@@ -68,10 +99,14 @@ static Decoy decoy_of(const Target *target, const Chain *blank, Trial *trial) {
     for (int i = 0; i < blank->length; i++) {
         Residue *residue = &decoy.chain.residues[i];
         int count = residue_type(residue->kind)->atom_count;
+        const Vec3 *atoms = trial->pose.atoms[i];
         for (int slot = 0; slot < count; slot++)
-            chain_set_atom(residue, slot, trial->pose.atoms[i][slot]);
+            chain_set_atom(residue, slot, atoms[slot]);
+        if (target->links[i + 1].bonded) /* a strained peptide stretches the pose's own */
+            residue->atoms[SLOT_O] = vec3_along(
+                atoms[SLOT_C], vec3_unit(vec3_sub(atoms[SLOT_O], atoms[SLOT_C])), CHAIN_CARBONYL_LENGTH);
         decoy.chain.has_oxt = count < target->links[i].shape->atom_count;
-        decoy.chain.oxt = trial->pose.atoms[i][count];
+        decoy.chain.oxt = atoms[count];
     }
     return decoy;
 }
@@ -86,7 +121,7 @@ int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int coun
     qsort(trials, starts, sizeof(Trial), lowest_first);
 #pragma omp parallel for schedule(dynamic) if (count > 1)
     for (int k = 0; k < count; k++)
-        add_side_chains(target, &trials[k]);
+        finish(target, &trials[k]);
     qsort(trials, count, sizeof(Trial), lowest_first);
     for (int k = 0; k < starts; k++) {
         if (k < count)

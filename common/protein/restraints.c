@@ -11,6 +11,10 @@ static const float LONGEST_CA_DISTANCE = 30; /* Å: the network was taught no mo
 /* Added to the predicted widths: in Å, and for directions as the square of a chord of the unit sphere. */
 static const float LEAST_WIDTH = 0.2f, FAR_WIDTH = 2, LEAST_SPREAD = 0.01f;
 
+/* For guess_width, in Å: its least, and the mean width of near pairs below which it rises steeply. */
+static const float LEAST_GUESS_WIDTH = 5, SHARP_WIDTH = 0.45f;
+static const float NEAR_GUESS = 0.005f; /* the share of that width that a near pair gets too */
+
 /* How much more an error counts than one of the Cβ distance: as a scale for CA, and as stiffnesses for angles.
  */
 static const float CA_SCALE = 2, DIRECTION_STIFFNESS = 3, OMEGA_SHARE = 0.5f;
@@ -38,13 +42,14 @@ static float set_cb_distance(DistanceRun *run, int k, const float *upper) {
     return run->cb_scale_below[k] * run->cb_scale_above[k];
 }
 
-static float set_ca_distance(DistanceRun *run, int k, const float *upper, const float *lower, float folded) {
+static float set_ca_distance(DistanceRun *run, int k, const float *upper, const float *lower, float folded,
+                             float guess_width) {
     float distance = lower[SUMMARY_CA_DISTANCE], error = fabsf(lower[SUMMARY_CA_ERROR]);
     float room = (LONGEST_CA_DISTANCE - distance) / (error + 1) - 1,
           far = wide_positive(1 - upper[SUMMARY_NEAR]);
     float off = (folded - distance) / (NETWORK_REACH * error + LEAST_WIDTH / 2);
     run->ca[k] = distance + NETWORK_SHARE * (folded - distance) / (1 + off * off);
-    run->ca_scale_below[k] = CA_SCALE / (error + LEAST_WIDTH + far * FAR_WIDTH / 2);
+    run->ca_scale_below[k] = CA_SCALE / (error + LEAST_WIDTH + (far + NEAR_GUESS) * guess_width);
     run->ca_scale_above[k] = run->ca_scale_below[k] * CLAMP(room, 0.0f, 1.0f);
     return run->ca_scale_below[k] * run->ca_scale_above[k];
 }
@@ -81,6 +86,21 @@ static bool has_angles(const float *summary, int length, int i, int run) {
     return false;
 }
 
+/* The CA distance of a far pair is the network's guess. It steadies a vague geometry, but where the near pairs
+ * are sharp they say more, and it could only bend a long helix or hairpin. */
+static float guess_width(const float *summary, int length) {
+    double widths = LEAST_WIDTH, pairs = 1;
+    for (int i = 0; i < length; i++)
+        for (int j = i + 1; j < length; j++) {
+            const float *upper = summary_of(summary, length, i, j);
+            if (upper[SUMMARY_NEAR] >= LEAST_NEAR) {
+                widths += fabsf(upper[SUMMARY_MEDIAN] - upper[SUMMARY_LOW]);
+                pairs++;
+            }
+        }
+    return LEAST_GUESS_WIDTH + powf(SHARP_WIDTH * (float)(pairs / widths), 4);
+}
+
 static void fill_run(Restraints *r, const float *summary, const Placement *network, int i, int run,
                      DistanceRun *distances, AngleRun *angles) {
     for (int j = MAX(run * WIDE, i + 1); j < MIN((run + 1) * WIDE, r->length); j++) {
@@ -90,8 +110,8 @@ static void fill_run(Restraints *r, const float *summary, const Placement *netwo
             continue;
         int k = j % WIDE;
         float folded = vec3_distance(network[i].ca, network[j].ca);
-        float stiffness =
-            set_cb_distance(distances, k, upper) + set_ca_distance(distances, k, upper, lower, folded);
+        float stiffness = set_cb_distance(distances, k, upper) +
+                          set_ca_distance(distances, k, upper, lower, folded, r->guess_width);
         stiffness /= 3; /* it acts along one axis of three */
         r->near_pairs += CLAMP(upper[SUMMARY_NEAR], 0.0f, 1.0f);
         r->shift_stiffness[i] += stiffness;
@@ -109,6 +129,7 @@ bool restraints_create(Restraints *r, const float *summary, const Placement *net
     *r = (Restraints){length, DIVIDE_UP(length, WIDE), .first_angles = NEW(size_t, length + 1)};
     r->shift_stiffness = NEW(float, length);
     r->turn_stiffness = NEW(float, length);
+    r->guess_width = guess_width(summary, length);
     size_t distance_runs = 0, angle_runs = 0;
     for (int i = 0; i < length; i++) {
         for (int run = i / WIDE; run < r->runs; run++, distance_runs++)

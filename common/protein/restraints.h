@@ -29,6 +29,7 @@ typedef struct {
     DistanceRun *distances;                  /* for each residue, from its own run to the last */
     AngleRun *angles;                        /* only where some pair may be near */
     size_t *first_angles;                    /* where each residue's start, and where the last one's end */
+    float guess_width;                       /* in Å: added to the error of a far pair's CA distance */
     double near_pairs;                       /* how many are expected */
     float *shift_stiffness, *turn_stiffness; /* how firmly they hold each residue, roughly */
 } Restraints;
@@ -38,6 +39,11 @@ typedef struct {
 bool restraints_create(Restraints *restraints, const float *summary, const Placement *network, int length,
                        Error *error);
 void restraints_destroy(Restraints *restraints);
+
+/* Whether all of a residue's pairs are unknown. */
+static inline bool restraints_is_loose(const Restraints *restraints, int residue) {
+    return restraints->shift_stiffness[residue] == 0;
+}
 
 /* The ideal Cβ that pairs are measured on, and the axes of SUMMARY_TOWARDS, in a residue's frame. */
 typedef struct {

@@ -4,9 +4,12 @@
 
 #include "base/memory.h"
 
-static const float LONGEST_STEP = 4.5f;  /* Å from CA to CA */
+static const float LONGEST_STEP =
+    3.95f; /* Å from CA to CA; the network shortens even a wide gap to little more */
 static const float LEAST_CHANCE = 2e-4f; /* of a bin, against the best one's */
 static const float CIS_DOUBT = 2;        /* the lead in logits that a cis bond needs, unless it is proline's */
+
+enum { LOOSE_REACH = 2 }; /* this near an unknown residue, the predicted backbone is noise */
 
 static void set_knots(float knots[ANGLE_BINS], const float *logits, bool half_turn) {
     float top = logits[0], chances[ANGLE_BINS], best = 0;
@@ -22,13 +25,21 @@ static void set_knots(float knots[ANGLE_BINS], const float *logits, bool half_tu
         knots[bin] = logf((1 + LEAST_CHANCE) / (knots[bin] / best + LEAST_CHANCE));
 }
 
-static void set_leanings(Leanings *leanings, const Link *link, const float *logits) {
+static bool is_by_loose(const Restraints *restraints, int i) {
+    for (int j = MAX(i - LOOSE_REACH, 0); j <= MIN(i + LOOSE_REACH, restraints->length - 1); j++)
+        if (restraints_is_loose(restraints, j))
+            return true;
+    return false;
+}
+
+static void set_leanings(Leanings *leanings, const Link *link, const float *logits, bool by_loose) {
     const Shape *shape = link->shape;
     int torsions = TORSION_CHI + shape->chi_count;
-    for (int torsion = 0; torsion < torsions; torsion++)
+    for (int torsion = by_loose ? TORSION_CHI : 0; torsion < torsions; torsion++)
         set_knots(leanings->knots[torsion], logits + torsion * ANGLE_BINS,
                   shape->half_turn && torsion == torsions - 1);
-    leanings->cis = logits[LOGITS_CIS + 1] - logits[LOGITS_CIS] > (shape->letter == 'P' ? 0 : CIS_DOUBT);
+    leanings->cis =
+        !by_loose && logits[LOGITS_CIS + 1] - logits[LOGITS_CIS] > (shape->letter == 'P' ? 0 : CIS_DOUBT);
     char letters[] = {shape->letter, (char)(link[1].bonded ? link[1].shape->letter : '\0')};
     leanings->type = ramachandran_class(letters, leanings->cis);
 }
@@ -56,9 +67,12 @@ bool target_create(Target *target, const Chain *chain, const Prediction *predict
         target->network[i].frame = rotation_of_backbone(frame.y, vec3(0, 0, 0), frame.x);
         target->network[i].ca = vec3_load(prediction->ca + 3 * i);
     }
+    if (!restraints_create(&target->restraints, prediction->summary, target->network, length, error))
+        return false;
     for (int i = 0; i < length; i++)
-        set_leanings(&target->leanings[i], &target->links[i], prediction->logits + i * RESIDUE_LOGITS);
-    return restraints_create(&target->restraints, prediction->summary, target->network, length, error);
+        set_leanings(&target->leanings[i], &target->links[i], prediction->logits + i * RESIDUE_LOGITS,
+                     is_by_loose(&target->restraints, i));
+    return true;
 }
 
 void target_destroy(Target *target) {

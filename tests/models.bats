@@ -15,6 +15,16 @@ cameo() {
     tdf-geom -q cameo2022 --sequence targets.fa -o native.tdf
 }
 
+# ca_breaks PDB: how many CA atoms are over 4 Å from the one before.
+ca_breaks() {
+    awk '/^ATOM/ && $3 == "CA" {
+            squared = 0
+            for (k = 0; k < 3; k++) { now = substr($0, 31 + 8 * k, 8); squared += (now - was[k]) ^ 2; was[k] = now }
+            breaks += n++ && squared > 16
+        }
+        END { print breaks }' "$1"
+}
+
 needs_dictionaries() {
     needs_python gemmi mmtbx
     [ -d "${CLIBD_MON:-/usr/share/refmac/monomers}" ] || skip "needs Refmac's monomer dictionary"
@@ -123,10 +133,8 @@ needs_dictionaries() {
     tdf-geom -q cut.pdb --sequence targets.fa | tdf-predict >filled.pdb
     for model in gap.pdb filled.pdb; do
         tdf-score $model cut.pdb | awk 'NR == 2 { print; exit !($2 > 0.98) }'
-        awk '$1 == "ATOM" && $3 == "CA" { breaks += n++ && ($7 - x) ^ 2 + ($8 - y) ^ 2 + ($9 - z) ^ 2 > 16; x = $7; y = $8; z = $9 }
-            END { print breaks }' $model
-    done >found
-    [ "$(sed -n '2p;4p' found | xargs)" = "1 0" ]
+    done
+    [ "$(ca_breaks gap.pdb) $(ca_breaks filled.pdb)" = "1 0" ]
 }
 
 @test "workers that relax beside a GPU change neither order nor bytes" {
@@ -137,4 +145,13 @@ needs_dictionaries() {
     for workers in 1 3 8; do
         "$BUILD/tests/overlapped" $workers <frames.tdf | cmp - alone.pdb
     done
+}
+
+@test "a long tail of unknown residues stays whole and within the PDB format's columns" {
+    golden esm2-650m features | tdf-fold >part.pdb
+    fasta long "$(printf 'GSEK%.0s' {1..85})${VILLIN}" >long.fa
+    tdf-geom -q part.pdb --sequence long.fa | tdf-predict >long.pdb
+    tdf-score long.pdb part.pdb | awk 'NR == 2 { print; exit !($5 < 0.5) }'
+    [ "$(ca_breaks long.pdb)" = 0 ]
+    [ "$(awk 'length != 80' long.pdb | wc -l)" = 0 ]
 }

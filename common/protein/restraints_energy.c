@@ -19,7 +19,7 @@ typedef struct {
     float energy[WIDE];
 } Pulls;
 
-static inline Site site_at(const Sites *s, int k) {
+WIDE_PART Site site_at(const Sites *s, int k) {
     return (Site){
         wide_get(&s->ca, k), wide_get(&s->cb, k), {wide_get(&s->x, k), wide_get(&s->y, k), wide_get(&s->z, k)}};
 }
@@ -32,7 +32,7 @@ static inline float cost(float squared, float *slope) {
 }
 
 /* Adds to the energy, and gives the gradient for the far end. */
-static inline Vec3 stretch(Vec3 apart, float wanted, float scale_below, float scale_above, float *energy) {
+WIDE_PART Vec3 stretch(Vec3 apart, float wanted, float scale_below, float scale_above, float *energy) {
     float length = vec3_length(apart), slope;
     float below = wide_positive(wanted - length) * scale_below,
           above = wide_positive(length - wanted) * scale_above;
@@ -40,8 +40,8 @@ static inline Vec3 stretch(Vec3 apart, float wanted, float scale_below, float sc
     return vec3_scale(apart, slope * (above * scale_above - below * scale_below) / length);
 }
 
-static inline void add_distances(const DistanceRun *restrict run, Site own, const Sites *restrict others,
-                                 Pulls *restrict ours, Pulls *restrict theirs) {
+WIDE_PART void add_distances(const DistanceRun *restrict run, Site own, const Sites *restrict others,
+                             Pulls *restrict ours, Pulls *restrict theirs) {
 #pragma GCC unroll 1
     for (int k = 0; k < WIDE; k++) {
         float energy = 0;
@@ -59,8 +59,8 @@ static inline void add_distances(const DistanceRun *restrict run, Site own, cons
 
 /* With u along the line between the Cβ and a and b along each CA-Cβ, the two products below are the cosine and
  * the sine of ω times the sines of both φ. So no angle is ever taken, and no geometry is singular. */
-static inline void add_angles(const AngleRun *restrict run, Site own, const Sites *restrict others,
-                              Pulls *restrict ours, Pulls *restrict theirs) {
+WIDE_PART void add_angles(const AngleRun *restrict run, Site own, const Sites *restrict others,
+                          Pulls *restrict ours, Pulls *restrict theirs) {
 #pragma GCC unroll 1
     for (int k = 0; k < WIDE; k++) {
         Site other = site_at(others, k);

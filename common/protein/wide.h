@@ -5,10 +5,12 @@
 #include "protein/space.h"
 
 #ifdef __x86_64__
-#define WIDE_FUNCTION __attribute__((flatten, target_clones("avx512f", "avx2", "default")))
+#define WIDE_FUNCTION __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
-#define WIDE_FUNCTION __attribute__((flatten))
+#define WIDE_FUNCTION
 #endif
+
+#define WIDE_PART static inline __attribute__((always_inline)) /* of such a function */
 
 enum { WIDE = 16 };
 

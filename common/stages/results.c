@@ -50,6 +50,8 @@ static bool write_ranked(Results *results, Candidate **models, int count, Error 
         int rank = results->settings->outdir ? count - k : k + 1;
         Candidate *model = models[rank - 1];
         record_set(&model->about, "rank", "%d", rank);
+        if (model_writer(results) == pdb_write && !pdb_can_hold(&model->chain, error)) /* it may have grown */
+            return error_prefix(error, "%.80s", record_get(&model->about, "id"));
         if (!results->settings->outdir)
             model_writer(results)(results->output->file, &model->chain, &model->about);
         else if (!write_files(results, model, rank, error))
@@ -75,8 +77,9 @@ static void drop_held(Results *results) {
 }
 
 static bool write_held(Results *results, Error *error) {
-    if (results->count)
-        qsort(results->held, results->count, sizeof(Result), surest_first);
+    if (!results->held)
+        return true;
+    qsort(results->held, results->count, sizeof(Result), surest_first);
     Candidate **models = NULL;
     int count = 0;
     for (int sample = 0; sample < results->count; sample++)

@@ -1,7 +1,7 @@
 """Fits confidence on CAMEO's tuning third, and on nothing else.
 
 usage: calibrate.py curve NATIVES MODELS     prints a plddt_curve, from models that were made without one
-       calibrate.py ptm NATIVES SCORES...    prints the constants of protein/confidence.c, from tdf-score's tables
+       calibrate.py ptm NATIVES SCORES...    prints the constants of confidence.c, from tdf-score's tables
 
 NATIVES and MODELS are folders of ID.pdb, numbered alike; ID.rankN.pdb counts too.
 """

@@ -106,6 +106,7 @@ needs_dictionaries() {
     values() {
         tdf-inspect --tensor "$1" --dump "$2" | grep '^[0-9]' | xargs -n 1
     }
+    # shellcheck disable=SC2016 # the fields are awk's
     for check in 'dist_low $1 <= $2' 'dist_high $1 >= $2' 'sharpness $1 <= $2'; do
         paste <(values "${check%% *}" sample.tdf) <(values "${check%% *}" first.tdf) >pairs
         [ "$(awk "${check#* }" pairs | wc -l)" = 900 ]

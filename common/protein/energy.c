@@ -7,7 +7,7 @@ static const float DISULFIDE = 700, DISULFIDE_ANGLE = 140, DISULFIDE_TWIST = 4;
 static const float HYDROGEN_BOND = 1; /* what each gains */
 
 static const float TORN = 0.06f; /* Å: four times a peptide bond's deviation in crystals */
-enum { ATOMS_PER_DEEP_OVERLAP = 160 };
+enum { ATOMS_PER_DEEP_OVERLAP = 125 };
 
 static const float TRANS_STEP = 3.804f, CIS_STEP = 2.85f; /* Å from CA to CA */
 

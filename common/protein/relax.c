@@ -27,7 +27,11 @@ static const Round SOFT = {{0.3f, 0.2f, 0.5f, 0.5f, 10}, 50}, HARD = {{0.3f, 1, 
 
 /* Restraints that no chain can meet crush a model or knot it. Such a model is swollen and relaxed again, with
  * less trust in them each time, until its chemistry is sound. */
-static const struct { float swelling, trust; } RETREATS[] = {{1.15f, 0.3f}, {1.4f, 0.06f}, {1.8f, 0.01f}};
+typedef struct {
+    float swelling, trust;
+} Retreat;
+
+static const Retreat RETREATS[] = {{1.15f, 0.3f}, {1.4f, 0.06f}, {1.8f, 0.01f}};
 
 typedef struct {
     Pose pose;

@@ -9,19 +9,18 @@ static const float FAR_DISTANCE = BIN_FIRST_DISTANCE + BIN_FAR * BIN_DISTANCE_ST
 static const float LONGEST_CA_DISTANCE = 30; /* Å: the network was taught no more */
 
 /* Added to the predicted widths: in Å, and for directions as the square of a chord of the unit sphere. */
-static const float LEAST_WIDTH = 0.2f, FAR_WIDTH = 2, LEAST_SPREAD = 0.01f;
+static const float LEAST_WIDTH = 0.2f, LEAST_CA_WIDTH = 0.6f, FAR_WIDTH = 2, LEAST_SPREAD = 0.01f;
 
 /* For guess_width, in Å: its least, and the mean width of near pairs below which it rises steeply. */
-static const float LEAST_GUESS_WIDTH = 5, SHARP_WIDTH = 0.45f;
+static const float LEAST_GUESS_WIDTH = 5, SHARP_WIDTH = 0.55f;
 static const float NEAR_GUESS = 0.005f; /* the share of that width that a near pair gets too */
 
-/* How much more an error counts than one of the Cβ distance: as a scale for CA, and as stiffnesses for angles.
- */
-static const float CA_SCALE = 2, DIRECTION_STIFFNESS = 3, OMEGA_SHARE = 0.5f;
+/* How much more an error counts than the Cβ distance's: as a scale for CA, and as stiffnesses for angles. */
+static const float CA_SCALE = 4.5f, DIRECTION_STIFFNESS = 3, OMEGA_SHARE = 0.5f;
 
 /* The EGNN has weighed each pair against all the others, so a CA distance moves this far towards its result,
  * unless the two differ by more than this many expected errors. */
-static const float NETWORK_SHARE = 0.5f, NETWORK_REACH = 3;
+static const float NETWORK_SHARE = 0.75f, NETWORK_REACH = 3;
 
 static const float LEAST_NEAR = 0.5f; /* a run needs a pair this likely to be near, to have angles */
 
@@ -49,7 +48,7 @@ static float set_ca_distance(DistanceRun *run, int k, const float *upper, const 
           far = wide_positive(1 - upper[SUMMARY_NEAR]);
     float off = (folded - distance) / (NETWORK_REACH * error + LEAST_WIDTH / 2);
     run->ca[k] = distance + NETWORK_SHARE * (folded - distance) / (1 + off * off);
-    run->ca_scale_below[k] = CA_SCALE / (error + LEAST_WIDTH + (far + NEAR_GUESS) * guess_width);
+    run->ca_scale_below[k] = CA_SCALE / (error + LEAST_CA_WIDTH + (far + NEAR_GUESS) * guess_width);
     run->ca_scale_above[k] = run->ca_scale_below[k] * CLAMP(room, 0.0f, 1.0f);
     return run->ca_scale_below[k] * run->ca_scale_above[k];
 }

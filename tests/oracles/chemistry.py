@@ -1,5 +1,5 @@
-"""Judges models' chemistry: bonds and angles by Refmac's dictionary, phi and psi by MolProbity's Top8000 tables in
-cctbx, and overlaps by gemmi's radii. It prints the figures, and fails if one is out of bounds.
+"""Judges models' chemistry: bonds and angles by Refmac's dictionary, phi and psi by MolProbity's Top8000 tables
+in cctbx, and overlaps by gemmi's radii. It prints the figures, and fails if one is out of bounds.
 
 usage: chemistry.py MODELS [NATIVES]    folders of ID.pdb; natives are numbered like the models, and give chi1
 """

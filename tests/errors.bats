@@ -10,7 +10,7 @@ two_embeddings() {
 @test "a stream that is cut anywhere is noticed, and the whole records before the cut are finished" {
     two_embeddings
     for size in 4 100 2000 $((FIRST_BYTES - 1)) "$FIRST_BYTES" $((FIRST_BYTES + 5)) $(($(wc -c <two.tdf) - 1)); do
-        head -c $size two.tdf >cut.tdf
+        head -c "$size" two.tdf >cut.tdf
         refused 1 "cut" tdf-predict cut.tdf
         [ "$(grep -c '^END' out)" = $((size >= FIRST_BYTES)) ]
     done

@@ -48,14 +48,14 @@ same_as_small() {
     needs_python numpy safetensors
     for depth in 300 1500; do
         oracle alignments family "${UBIQUITIN:0:35}" $depth $depth >family.a3m
-        tdf-msa --keep-couplings --threads 1 family.a3m -o family.tdf
+        tdf-msa --depth 5 --keep-couplings --threads 1 family.a3m -o family.tdf
         oracle alignments check family.a3m family.tdf
-        tdf-msa --keep-couplings --threads 3 family.a3m | cmp - family.tdf
+        tdf-msa --depth 5 --keep-couplings --threads 3 family.a3m | cmp - family.tdf
     done
 }
 
 @test "a shallow alignment gives no contacts, and one row changes nothing" {
-    [ "$(small_a3m | tdf-msa | tdf-inspect | grep -c contacts)" = 0 ]
+    fasta q "$VILLIN" b "${VILLIN//[KF]/R}" | tdf-msa | tdf-inspect | grep -P '\tprofile[^;]*; rows U8 \[2, 36]$'
     needs_language
     fasta a "$VILLIN" >a.fa
     tdf-msa a.fa | tdf-predict --until decode | tdf-inspect --tensor dist --compare <(tdf-predict --until decode a.fa)
@@ -82,7 +82,7 @@ same_as_small() {
     grep -F 'other: alignments has no file for it' err
     tdf-msa alignments/query.a3m.gz | tdf-predict --model base | cmp - models/query.pdb
     fasta other MKVLAG | tdf-predict --model base | cmp - models/other.pdb
-    fasta domain "${VILLIN:5:20}" | tdf-msa --sequence - alignments/query.a3m.gz | tdf-inspect | grep -F 'rows U8 [4, 20]'
+    fasta domain "${VILLIN:5:20}" | tdf-msa --sequence - alignments/query.a3m.gz | tdf-inspect | grep -F 'rows U8 [1, 20]'
 }
 
 @test "a deep alignment folds a chain that base alone cannot" {

@@ -112,13 +112,13 @@ static Candidate *filter(const Library *library, const Query *query, bool with_s
         matrix.min = MIN(matrix.min, scores[k]);
     }
     char *blank = NEW(char, length + 1); /* a position-specific matrix needs no letters */
-    parasail_profile_t *profile = parasail_profile_create_16(blank, length, &matrix);
+    parasail_profile_t *profile = parasail_profile_create_sat(blank, length, &matrix);
     Candidate *candidates = NEW(Candidate, library->count);
 #pragma omp parallel for schedule(dynamic, 64)
     for (int k = 0; k < library->count; k++) {
         const Template *t = &library->templates[k];
         parasail_result_t *result =
-            parasail_sw_striped_profile_16(profile, (const char *)t->symbols, t->length,
+            parasail_sw_striped_profile_sat(profile, (const char *)t->symbols, t->length,
                                            FILTER_SCALE * ALIGN_GAP_OPEN, FILTER_SCALE * ALIGN_GAP_EXTEND);
         int score = parasail_result_is_saturated(result) ? INT16_MAX : parasail_result_get_score(result);
         candidates[k] = (Candidate){k, (float)score / FILTER_SCALE -

@@ -11,14 +11,15 @@
 #include "stages/sink.h"
 #include "stages/source.h"
 
-enum { DEFAULT_DEPTH = 4 };
+/* In effective rows for each column. Below the first, couplings are noise. From the second, they say more than
+ * ESM-2 finds in further rows, and those only blur its reading of the query. */
+static const float LEAST_FOR_COUPLINGS = 0.15f, DEEP = 2;
 
-/* With fewer effective rows for each column than this, couplings are noise, and mislead the generator. */
-static const float LEAST_ROWS_PER_COLUMN = 0.5f;
+enum { SHALLOW_DEPTH = 4 };
 
 const Option HOMOLOGUE_OPTIONS[] = {
-    {"depth", "N", "rows of an alignment for ESM-2 to read, with the query (default 4)", OPTION_INTEGER,
-     SETTING(encode.evidence.depth), .least = 1, .most = MSA_MOST_EMBEDDED},
+    {"depth", "N", "rows of an alignment for ESM-2 to read, with the query (default 4, or 1 if it is deep)",
+     OPTION_INTEGER, SETTING(encode.evidence.depth), .least = 1, .most = MSA_MOST_EMBEDDED},
     {0},
 };
 
@@ -62,7 +63,9 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     float effective = msa_weigh(msa);
     record_set(record, "msa_rows", "%d", msa->depth);
     record_set(record, "msa_effective", "%.1f", effective);
-    Array rows = {"rows", TYPE_U8, 2, {settings->depth ? settings->depth : DEFAULT_DEPTH, msa->length}, NULL};
+    float per_column = effective / (float)msa->length;
+    int depth = settings->depth ? settings->depth : per_column < DEEP ? SHALLOW_DEPTH : 1;
+    Array rows = {"rows", TYPE_U8, 2, {depth, msa->length}, NULL};
     float *profile =
         record_add(record, (Array){"profile", TYPE_F32, 2, {msa->length, AMINO_ACIDS}, NULL}, error);
     if (!profile || !(rows.data = record_add(record, rows, error)))
@@ -70,8 +73,7 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     msa_profile(msa, profile);
     rows.shape[0] = msa_diverse_rows(msa, (int)rows.shape[0], rows.data);
     record_borrow(record, rows);
-    return effective < LEAST_ROWS_PER_COLUMN * (float)msa->length ||
-           add_contacts(settings, msa, effective, record, error);
+    return per_column < LEAST_FOR_COUPLINGS || add_contacts(settings, msa, effective, record, error);
 }
 
 bool homologues_attach(const EvidenceSettings *settings, const char *path, Record *record, Error *error) {

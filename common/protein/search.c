@@ -119,7 +119,7 @@ static Candidate *filter(const Library *library, const Query *query, bool with_s
         const Template *t = &library->templates[k];
         parasail_result_t *result =
             parasail_sw_striped_profile_sat(profile, (const char *)t->symbols, t->length,
-                                           FILTER_SCALE * ALIGN_GAP_OPEN, FILTER_SCALE * ALIGN_GAP_EXTEND);
+                                            FILTER_SCALE * ALIGN_GAP_OPEN, FILTER_SCALE * ALIGN_GAP_EXTEND);
         int score = parasail_result_is_saturated(result) ? INT16_MAX : parasail_result_get_score(result);
         candidates[k] = (Candidate){k, (float)score / FILTER_SCALE -
                                            (with_states ? LENGTH_BIAS * logf((float)t->length) : 0)};

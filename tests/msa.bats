@@ -13,9 +13,9 @@ same_as_small() {
 
 @test "A3M, A2M, aligned FASTA and Stockholm give one record" {
     small_a3m >small.a3m
-    tdf-msa small.a3m | tdf-inspect --tensor rows --dump | grep -v '^#' | sort >rows
-    [ "$(wc -l <rows)" = 4 ]
-    grep -qP '^12\t11\t0\t10\t0\t7\t2\t16\t6\t13\t18\t1$' rows
+    tdf-msa small.a3m | tdf-inspect --tensor rows --dump | grep -v '^#' | sort >dump
+    [ "$(wc -l <dump)" = 4 ]
+    grep -qP '^12\t11\t0\t10\t0\t7\t2\t16\t6\t13\t18\t1$' dump
     fasta q MKVL..AGHTEWYQ b MRIL..SGHSDWFQ c MKALpdAGNTEFYR d --VI..AGHTQWY- >small.a2m
     fasta q mkvl--aghtewyq b MRIL--SG$'\n'HSDWFQ c MKALPDAGNTEFYR d --VI--AGHTQWY- >small.afa
     printf '%s\n' '# STOCKHOLM 1.0' '#=GS b DE text' '' 'q MKVL..A' 'b MRIL..S' '#=GR b PP 89**..*' 'c MKALpdA' \

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """usage: calibrate_couplings.py MSA_PAIRS
 
-Fits the logistic regression of couplings_calibrate on every second alignment of up to 200 columns, in byte order
-of their names, and checks tdf-msa's probabilities on the others. tdf-msa must be on the PATH."""
+Fits the logistic regression of couplings_calibrate on every second alignment of up to 200 columns, in byte
+order of their names, and checks tdf-msa's probabilities on the others. tdf-msa must be on the PATH."""
 
 import subprocess
 import sys
@@ -39,7 +39,9 @@ def pairs(alignment, scratch):
 
 
 def main():
-    paths = [p for p in sorted(Path(sys.argv[1]).glob("*.a3m")) if len(p.read_text().split("\n", 2)[1]) <= LONGEST]
+    paths = [
+        p for p in sorted(Path(sys.argv[1]).glob("*.a3m")) if len(p.read_text().split("\n", 2)[1]) <= LONGEST
+    ]
     with tempfile.TemporaryDirectory() as folder:
         fit, check = (np.concatenate([pairs(p, f"{folder}/a.tdf") for p in paths[k::2]]) for k in (0, 1))
     x, y, weights = fit[:, :4], fit[:, 5], np.zeros(4)

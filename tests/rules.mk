@@ -59,7 +59,7 @@ test-sanitized:
 check-gpu: all $(TEST_PROGRAMS)
 	BUILD=$(BUILD) SET=$(SET) tests/check-gpu
 
-# All that `BUILD=build/kit tests/check-gpu` needs beside the tracked files, small enough to carry to a GPU.
+# All that tests/check-gpu needs beside the tracked files, small enough to carry to a GPU.
 gpu-kit: all $(TEST_PROGRAMS)
 	scripts/gpu-kit $(BUILD) $(BUILD)/kit
 

@@ -1,7 +1,7 @@
 """Fits confidence on CAMEO's tuning third, and on nothing else.
 
 usage: calibrate.py curve NATIVES MODELS     prints a plddt_curve, from models that were made without one
-       calibrate.py ptm NATIVES SCORES...    prints the constants of confidence.c, from tdf-score's tables
+       calibrate.py ptm NATIVES SCORES...    prints confidence.c's constants, from scripts/accuracy's tables
 
 NATIVES and MODELS are folders of ID.pdb, numbered alike; ID.rankN.pdb counts too.
 """
@@ -64,7 +64,9 @@ def fit_ptm(natives: Path, tables: list[str]) -> None:
     rows = [
         row for table in tables for row in csv.DictReader(open(table), delimiter="\t") if row["id"] in third
     ]
-    inputs = np.array([[1, float(row["plddt"]), np.log(float(row["length"]))] for row in rows])
+    inputs = np.array(
+        [[1, special.logit(float(row["plddt"]) / 100), np.log(float(row["length"]))] for row in rows]
+    )
     tm = np.array([float(row["tm"]) for row in rows])
     print(optimize.least_squares(lambda weights: special.expit(inputs @ weights) - tm, np.zeros(3)).x.round(4))
 

@@ -8,8 +8,8 @@ enum { MOST_KNOTS = 101 };
 
 static const float SHORT_DISTANCE = 15, HALF_KEPT = 2; /* Å */
 
-/* The TM-score's logit: a constant, and its slopes along the mean pLDDT and the log of the length. */
-static const float TM_CONSTANT = -4.72f, TM_PLDDT = 0.0508f, TM_LENGTH = 0.357f;
+/* The TM-score's logit: a constant, and its slopes along the mean pLDDT's logit and the log of the length. */
+static const float TM_CONSTANT = -2.614f, TM_PLDDT = 1.191f, TM_LENGTH = 0.433f;
 
 bool confidence_calibrate(Chain *chain, const char *curve, Error *error) {
     float knots[MOST_KNOTS];
@@ -58,7 +58,7 @@ void confidence_discount(Chain *decoy, const Chain *best, const Restraints *rest
 }
 
 float confidence_tm_score(const Chain *chain) {
-    float logit =
-        TM_CONSTANT + TM_PLDDT * chain_mean_confidence(chain) + TM_LENGTH * logf((float)chain->length);
+    float plddt = fminf(fmaxf(chain_mean_confidence(chain), 1), 99);
+    float logit = TM_CONSTANT + TM_PLDDT * logf(plddt / (100 - plddt)) + TM_LENGTH * logf((float)chain->length);
     return 1 / (1 + expf(-logit));
 }

@@ -1,4 +1,4 @@
-"""Stable Diffusion with the paper's prompt and LoRAs, in diffusers, transformers and peft, on seeded random weights.
+"""Stable Diffusion with the paper's prompt and LoRAs, in diffusers, transformers and peft, on random weights.
 
 usage: stable_model FOLDER tiny|full    saves such a model, with those libraries' own functions
 """

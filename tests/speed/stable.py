@@ -2,8 +2,8 @@
 
 usage: stable FOLDER [cpu|cuda]    where FOLDER is from tests/oracles/stable_model.py
 
-diffusers gets its best case: all eight images in one batch and no LoRAs, in single and in reduced precision. Ours is
-a sixth of a warm run of six steps, reading the prompt included.
+diffusers gets its best case: all eight images in one batch and no LoRAs, in single and in reduced precision.
+Ours is a sixth of a warm run of six steps, reading the prompt included.
 """
 
 import subprocess

@@ -38,6 +38,8 @@ static const struct {
     {KIND_FRAMES, true, "ca", "L3", NULL, NULL},
     {KIND_FRAMES, true, "rotation", "L33", NULL, NULL},
     {KIND_FRAMES, true, "plddt", "L", NULL, NULL},
+    {KIND_FRAMES, false, "residue_logits", "L*", NULL, NULL},
+    {KIND_FRAMES, false, "restraints", "LL7", NULL, NULL},
 };
 
 const char *kind_name(Kind kind) {

@@ -34,7 +34,7 @@ ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
     if (format == FORMAT_BYTE)
         return words_dot_bytes(sum, a, b);
 #endif
-    return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : (Words)((Lanes)sum + (Lanes)a * (Lanes)b);
+    return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : words_dot_floats(sum, a, b);
 }
 
 ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,

@@ -243,13 +243,18 @@ ELEMENT void words_store_bytes(void *to, Words x) {
 #endif
 }
 
-/* These add the products of each word's two signed shorts, or of its unsigned and signed bytes. They are in
- * assembly because GCC 12 copies every accumulator around the intrinsics. */
+/* These add the products of each word's float, its two signed shorts, or its unsigned and signed bytes. They
+ * are in assembly because GCC 12 copies every accumulator around the intrinsics. */
 #if HAS_VNNI && VECTOR_BYTES == 64
 #define VNNI(name, sum, a, b) __asm__(name " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #elif HAS_VNNI
 #define VNNI(name, sum, a, b) __asm__("%{vex%} " name " %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
 #endif
+
+ELEMENT Words words_dot_floats(Words sum, Words a, Words b) {
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
 
 ELEMENT Words words_dot_shorts(Words sum, Words a, Words b) {
 #if HAS_VNNI

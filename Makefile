@@ -12,7 +12,8 @@ WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
 CHECKS = $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined -fno-sanitize-recover=all -O1)
 COMPILE = $(CC) $(STANDARD) $(WARNINGS) -fno-math-errno $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(CHECKS) $(LDFLAGS) -Wl,--as-needed
-LIBRARIES = -ljansson -lpng -lzip -lparasail -lcairo -lcurl -lcrypto -lz -ldl -lm
+LIBRARIES = -ljansson -lpng -lzip -lparasail -lcairo -lcurl -lcrypto -lz $(STATIC_OPENMP) -ldl -lm
+STATIC_OPENMP := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-l:libgomp.a) # see base/machine.c
 COMMA = ,
 
 # The CPU kernels are compiled once for each instruction set; common/tensor/cpu/cpu.c chooses at run time.

@@ -126,3 +126,8 @@ rest_of_pipe() {
         refused 2 "unknown option --frobnicate" "$tool" --frobnicate
     done
 }
+
+@test "threads wait briefly, so that the tools of a pipe can share the cores" {
+    unset OMP_WAIT_POLICY GOMP_SPINCOUNT KMP_BLOCKTIME
+    fasta a MKVL | OMP_DISPLAY_ENV=verbose tdf-encode --model base 2>&1 >a.tdf | grep -E "GOMP_SPINCOUNT = '3000'|KMP_BLOCKTIME='0"
+}

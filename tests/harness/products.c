@@ -63,10 +63,14 @@ static void convolution_1d(Trial *t) {
 static void convolution_images(Trial *t) {
     Tensor x = trial_normal(t, 3 * (t->length / 2), 9, 24), factor = trial_normal(t, 1, 9, 20);
     Norm norm = trial_norm(t, 24);
-    Linear square = trial_linear(t, 20, 24, 3, 3), tall = trial_linear(t, 20, 24, 5, 1);
+    Linear square = trial_linear(t, 20, 24, 3, 3), tall = trial_linear(t, 20, 24, 5, 1),
+           wide = trial_linear(t, 300, 24, 3, 3);
+    Tensor term = trial_normal(t, 1, 9, 300);
     TIMED(t) {
         trial_result(t, op_dense(t->c, &(Dense){{x}, &norm, &square, .factor = factor, .images = 3}));
         trial_result(t, op_dense(t->c, &(Dense){{x}, .layer = &tall, .images = 3}));
+        trial_result(
+            t, op_dense(t->c, &(Dense){{x}, .layer = &wide, .add = {term}, .residual = term, .images = 3}));
     }
 }
 

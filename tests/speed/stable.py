@@ -2,7 +2,8 @@
 
 usage: stable FOLDER [cpu|cuda]    where FOLDER is from tests/oracles/stable_model.py
 
-diffusers gets its best case: all eight images in one batch and no LoRAs, in single and in reduced precision.
+diffusers runs a batch of two for each map, as if the LoRAs were already fused, and also all eight images in one
+batch, which only a model without LoRAs allows.
 Ours is a sixth of a warm run of six steps, reading the prompt included.
 """
 
@@ -31,13 +32,17 @@ def ours(embedding, steps):
 
 
 @torch.inference_mode()
-def theirs(unet, dtype):
+def theirs(unet, dtype, batch):
     unet = unet.to(device, dtype, memory_format=torch.channels_last)
-    latents, prompt = torch.randn(8, 4, 32, 32).to(device, dtype), torch.randn(8, 385, 768).to(device, dtype)
+    latents, prompt = (
+        torch.randn(batch, 4, 32, 32).to(device, dtype),
+        torch.randn(batch, 385, 768).to(device, dtype),
+    )
     times = []
-    for _ in range(4):
+    for _ in range(3):
         began = time.perf_counter()
-        unet(latents, 500, prompt).sample.cpu()
+        for _ in range(8 // batch):
+            unet(latents, 500, prompt).sample.cpu()
         times.append(time.perf_counter() - began)
     return min(times[1:])
 
@@ -46,5 +51,6 @@ with tempfile.NamedTemporaryFile() as file:
     subprocess.run(["tdf-encode", "--model", folder, "-o", file.name], input=b"MKVLAAGIWDE", check=True)
     print(f"tdf-diffuse\t{ours(file.name, 6) / 6:.3f} s", flush=True)
 model = UNet2DConditionModel.from_pretrained(f"{folder}/unet", variant="fp16")
-for kind in (torch.float32, torch.bfloat16 if device == "cpu" else torch.float16):
-    print(f"diffusers {kind}\t{theirs(model, kind):.3f} s", flush=True)
+reduced = torch.bfloat16 if device == "cpu" else torch.float16
+for kind, images in ((torch.float32, 2), (reduced, 2), (reduced, 8)):
+    print(f"diffusers {kind}, batches of {images}\t{theirs(model, kind, images):.3f} s", flush=True)

@@ -10,6 +10,7 @@ enum {
     COLUMNS_AHEAD = 8,
     WIDE_WEIGHTS = 1 << 18, /* from here on, threads share out the columns */
     SHARED_ROW_BYTES = 8 << 20,
+    MOST_SHARED_ROWS = 768, /* more would leave the cache between panels, and gain little on the weights */
 };
 
 size_t kernels_packed_size(Backend *backend, const Linear *layer) {
@@ -146,7 +147,6 @@ static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch 
 }
 
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
-    pixels_fetch(out, pixels);
     y = continue_from(d, y, pixels, &scratch);
     if (d->gate)
         tile_multiply(y, continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch));
@@ -175,13 +175,31 @@ static void dense_by_rows(const Cpu *cpu, const Dense *d, const Tensor *out) {
         for (int k = 0; k < DENSE_TERMS; k++)
             pixels_fetch(&d->add[k], &pixels);
         pixels_fetch(d->gate ? &d->gate->input[0] : &d->residual, &pixels);
+        if (!d->then && !d->gate)
+            pixels_fetch(out, &pixels);
         Tile y = apply(d->layer, rows, pixels.count, &scratch);
+        if (d->then || d->gate) /* each burst of fetches has a product to hide behind */
+            pixels_fetch(out, &pixels);
         dense_finish(d, y, out, &pixels, scratch);
     }
 }
 
 static Tensor channels_of(Tensor t, int first, int count) {
     return tensor_given(t) ? view_slice(t, 2, first, count) : t;
+}
+
+bool dense_splits(const Dense *d) {
+    return !d->then && !d->gate && d->activation != ACTIVATION_GLU;
+}
+
+Dense dense_part(const Dense *d, Tensor *out, int first, int count) {
+    Dense part = *d;
+    for (int k = 0; k < DENSE_TERMS; k++)
+        part.add[k] = channels_of(part.add[k], first, count);
+    part.factor = channels_of(part.factor, first, count);
+    part.residual = channels_of(part.residual, first, count);
+    *out = channels_of(*out, first, count);
+    return part;
 }
 
 /* Where a panel's weights lie. */
@@ -210,12 +228,8 @@ static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
     int first = task % w->panels * PANEL, width = MIN(PANEL, layer->outputs - first);
     int split = ROUND_UP(DIVIDE_UP(w->count, w->splits), KERNEL_ROWS);
     int begin = task / w->panels * split, end = MIN(begin + split, w->count);
-    Dense part = *w->d;
-    for (int k = 0; k < DENSE_TERMS; k++)
-        part.add[k] = channels_of(part.add[k], first, width);
-    part.factor = channels_of(part.factor, first, width);
-    part.residual = channels_of(part.residual, first, width);
-    Tensor out = channels_of(*w->out, first, width);
+    Tensor out = *w->out;
+    Dense part = dense_part(w->d, &out, first, width);
     Columns columns = columns_of_layer(&scratch, layer, first, width);
     Tile y = tile_create(&scratch, TILE, width);
     for (int row = begin; row < end; row += TILE) {
@@ -223,15 +237,17 @@ static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
         Ahead share = {ahead.start ? (const char *)ahead.start + ahead.bytes * (row - begin) / (end - begin)
                                    : NULL,
                        ahead.bytes * y.count / (end - begin)};
-        multiply(scratch.cpu, rows_from(w->rows, row), columns, bias_from(layer, first), y, share);
         Pixels pixels = pixels_in_order(out.shape[1], w->first_row + row, y.count);
+        pixels_fetch(&out, &pixels);
+        pixels_fetch(tensor_given(part.factor) ? &part.factor : &part.residual, &pixels);
+        multiply(scratch.cpu, rows_from(w->rows, row), columns, bias_from(layer, first), y, share);
         dense_finish(&part, y, &out, &pixels, scratch);
     }
 }
 
 static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) {
     int total = out->shape[0] * out->shape[1], depth = linear_depth(d->layer);
-    int most = SHARED_ROW_BYTES / (d->layer->bytes.values ? depth : 4 * depth);
+    int most = MIN(SHARED_ROW_BYTES / (d->layer->bytes.values ? depth : 4 * depth), MOST_SHARED_ROWS);
     int block = ROUND_UP(DIVIDE_UP(total, DIVIDE_UP(total, most)), KERNEL_ROWS);
     Scratch shared = scratch_shared(cpu);
     Wide w = {d, out, rows_for_layer(&shared, d->layer, block), .panels = DIVIDE_UP(d->layer->outputs, PANEL)};
@@ -262,7 +278,7 @@ void kernels_dense(Backend *backend, const Dense *d, Tensor out) {
     bool wide = d->layer->mapped || (int64_t)d->layer->outputs * linear_depth(d->layer) >= WIDE_WEIGHTS;
     if (winograd_suits(d->layer))
         winograd_dense(cpu, d, &out);
-    else if (wide && !d->then && !d->gate && d->activation != ACTIVATION_GLU)
+    else if (wide && dense_splits(d))
         dense_by_columns(cpu, d, &out);
     else
         dense_by_rows(cpu, d, &out);

@@ -157,6 +157,10 @@ void dense_input_column(const Dense *d, int i, int j, Tile column) PER_SET(dense
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch)
     PER_SET(dense_finish);
 
+/* Whether each output channel can be finished alone; and if so, the operation and `*out` for some of them. */
+bool dense_splits(const Dense *d) PER_SET(dense_splits);
+Dense dense_part(const Dense *d, Tensor *out, int first, int count) PER_SET(dense_part);
+
 bool winograd_suits(const Linear *layer) PER_SET(winograd_suits);
 size_t winograd_packed_size(const Cpu *cpu, const Linear *layer) PER_SET(winograd_packed_size);
 void winograd_pack(const Cpu *cpu, const Linear *layer) PER_SET(winograd_pack);

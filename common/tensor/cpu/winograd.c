@@ -9,7 +9,8 @@ enum {
     PATCH = 6,
     POSITIONS = PATCH * PATCH,
     BLOCK_PATCHES = 24, /* a thread's patches at a time: enough to hide the weights' way from the last cache */
-    WIDEST = 2560,      /* inputs or outputs for which a block fits its scratch */
+    FEWEST_OUTPUTS = 128, /* that make it worth transforming the same patches again */
+    WIDEST = 2560,        /* inputs or outputs for which a block fits its scratch */
 };
 
 #define P (2.0f / 3)
@@ -105,6 +106,7 @@ void winograd_pack(const Cpu *cpu, const Linear *layer) {
 typedef struct {
     const Dense *d;
     int first, count;
+    int first_output, outputs;
     int across, down, image_rows; /* an image's patches each way, and its rows of pixels */
 } Block;
 
@@ -197,16 +199,15 @@ static void convolve(const Block *block, Tile y, Scratch scratch) {
     const Cpu *cpu = scratch.cpu;
     Rows rows = rows_create(&scratch, format_of(cpu), POSITIONS * BLOCK_PATCHES, layer->inputs);
     transform_patches(block, rows, scratch);
-    int panel = ROUND_UP(DIVIDE_UP(layer->outputs, DIVIDE_UP(layer->outputs, PANEL)), STRIP);
+    int begin = block->first_output, end = begin + y.channels;
+    int panel = ROUND_UP(DIVIDE_UP(y.channels, DIVIDE_UP(y.channels, PANEL)), STRIP);
     ptrdiff_t stride = BLOCK_PATCHES * panel + STRIP;
     float *products = scratch_take(&scratch, POSITIONS * stride);
-    for (int first = 0; first < layer->outputs; first += panel) {
-        int width = MIN(panel, layer->outputs - first);
+    for (int first = begin; first < end; first += panel) {
+        int width = MIN(panel, end - first);
         for (int position = 0; position < POSITIONS; position++) {
             Columns own = columns_part(position_columns(cpu, layer, position), first, width);
-            int next_first = position + 1 < POSITIONS         ? first
-                             : first + panel < layer->outputs ? first + panel
-                                                              : 0;
+            int next_first = position + 1 < POSITIONS ? first : first + panel < end ? first + panel : begin;
             Columns next =
                 columns_part(position_columns(cpu, layer, (position + 1) % POSITIONS), next_first, width);
             multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
@@ -216,12 +217,16 @@ static void convolve(const Block *block, Tile y, Scratch scratch) {
         const float *bias = layer->bias.data ? (const float *)layer->bias.data + first : NULL;
         for (int patch = 0; patch < block->count; patch++)
             transform_products(products + patch * panel, stride, bias,
-                               (Tile){tile_row(y, patch * SIDE * SIDE) + first, y.stride, 0, width});
+                               (Tile){tile_row(y, patch * SIDE * SIDE) + first - begin, y.stride, 0, width});
     }
 }
 
-static void run_block(const Block *block, const Tensor *out, Scratch scratch) {
-    Tile y = tile_create(&scratch, block->count * SIDE * SIDE, block->d->layer->outputs);
+static void run_block(const Block *block, Tensor result, Scratch scratch) {
+    const Tensor *out = &result;
+    Dense d = block->outputs < block->d->layer->outputs
+                  ? dense_part(block->d, &result, block->first_output, block->outputs)
+                  : *block->d;
+    Tile y = tile_create(&scratch, block->count * SIDE * SIDE, block->outputs);
     convolve(block, y, scratch);
     for (int first = 0; first < y.count; first += TILE) {
         Tile part = {tile_row(y, first), y.stride, 0, y.channels};
@@ -237,7 +242,8 @@ static void run_block(const Block *block, const Tensor *out, Scratch scratch) {
             }
         }
         pixels.count = part.count;
-        dense_finish(block->d, part, out, &pixels, scratch);
+        pixels_fetch(out, &pixels);
+        dense_finish(&d, part, out, &pixels, scratch);
     }
 }
 
@@ -245,10 +251,19 @@ void winograd_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
     int image_rows = out->shape[0] / d->images, across = DIVIDE_UP(out->shape[1], SIDE),
         down = DIVIDE_UP(image_rows, SIDE);
     int patches = across * down * d->images;
-    int blocks = ROUND_UP(DIVIDE_UP(patches, BLOCK_PATCHES), cpu->threads);
-    int size = ROUND_UP(DIVIDE_UP(patches, blocks), KERNEL_ROWS);
-#pragma omp parallel for num_threads(cpu->threads) schedule(dynamic)
+    int blocks = DIVIDE_UP(patches, BLOCK_PATCHES), outputs = d->layer->outputs;
+    /* With few patches, threads share out the outputs instead, so that each reads only its part of the weights.
+     */
+    int parts =
+        dense_splits(d) && blocks <= 2 * cpu->threads ? CLAMP(outputs / FEWEST_OUTPUTS, 1, cpu->threads) : 1;
+    int size = ROUND_UP(DIVIDE_UP(patches, ROUND_UP(blocks, DIVIDE_UP(cpu->threads, parts))), KERNEL_ROWS);
+    int width = parts > 1 ? ROUND_UP(DIVIDE_UP(outputs, parts), PANEL) : outputs;
+#pragma omp parallel for num_threads(cpu->threads) collapse(2) schedule(dynamic)
     for (int first = 0; first < patches; first += size)
-        run_block(&(Block){d, first, MIN(size, patches - first), across, down, image_rows}, out,
-                  scratch_of_thread(cpu));
+        for (int output = 0; output < outputs; output += width) {
+            Block block = {
+                d,    first,     MIN(size, patches - first), output, MIN(width, outputs - output), across,
+                down, image_rows};
+            run_block(&block, *out, scratch_of_thread(cpu));
+        }
 }

@@ -64,7 +64,7 @@ gpu-kit: all $(TEST_PROGRAMS)
 	scripts/gpu-kit $(BUILD) $(BUILD)/kit
 
 SHARED ?= ../shared
-LENGTHS ?= 50 100 300 500
+LENGTHS ?= 100 300 500
 LANGUAGE_FOLDER = $(firstword $(wildcard $(or $(TDFOLD_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tdfold)/esm2_t33_650M*))
 
 speed: export PATH := $(abspath $(BUILD))/bin:$(PATH)

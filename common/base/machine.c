@@ -61,9 +61,9 @@ static double tightest(double (*limit)(const char *group)) {
     }
 }
 
-/* A waiting OpenMP thread spins for milliseconds by default, which starves the thread that it waits for whenever
- * the cores are shared, as the tools of a pipe share them. This is about 50 µs. GCC's runtime reads the setting in
- * its own constructor, so the Makefile links it statically, after this one. */
+/* A waiting OpenMP thread spins for milliseconds by default, which starves the thread that it waits for
+ * whenever the cores are shared, as the tools of a pipe share them. This is about 50 µs. GCC's runtime reads
+ * the setting in its own constructor, so the Makefile links it statically, after this one. */
 __attribute__((constructor(101))) static void wait_briefly(void) {
     if (getenv("OMP_WAIT_POLICY"))
         return;

@@ -25,3 +25,10 @@ enum { EXIT_USAGE = 2 };
 #else
 #define HOST_DEVICE static inline
 #endif
+
+/* Also compiles a function's loops for AVX2 and AVX-512, and picks at load time. Clang 14 cannot link these. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define WIDE_FUNCTION __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define WIDE_FUNCTION
+#endif

@@ -33,8 +33,8 @@ static inline float distance(float *const axes[3], int a, int b) {
 
 /* Counts the distances from one atom to those from `first` on, at both their ends. A distance is kept once
  * for each limit that it meets. */
-WIDE_LOOPS static void tally_atom(Pairs pairs, int atom, int first, int *restrict distances,
-                                  int *restrict kept) {
+WIDE_FUNCTION static void tally_atom(Pairs pairs, int atom, int first, int *restrict distances,
+                                     int *restrict kept) {
     int own_distances = 0, own_kept = 0;
     for (int other = first; other < pairs.count; other++) {
         float length = distance(pairs.fixed, atom, other),

@@ -56,7 +56,7 @@ typedef struct {
 } Moments;
 
 /* The sums are taken about the first pair, so that floats are enough however far away the origin is. */
-WIDE_LOOPS static Moments moments_of(const Pairs *pairs, const float *weights) {
+WIDE_FUNCTION static Moments moments_of(const Pairs *pairs, const float *weights) {
     Vec3 from = point(pairs->moving, 0), to = point(pairs->fixed, 0);
     float total = 0, ax = 0, ay = 0, az = 0, bx = 0, by = 0, bz = 0;
     float xx = 0, xy = 0, xz = 0, yx = 0, yy = 0, yz = 0, zx = 0, zy = 0, zz = 0;
@@ -137,7 +137,7 @@ Motion superpose(const Pairs *pairs, const float *weights) {
     return (Motion){rotation, vec3_sub(moments.fixed, rotation_apply(rotation, moments.moving))};
 }
 
-WIDE_LOOPS void superpose_squared_distances(const Pairs *pairs, Motion motion, float *restrict squared) {
+WIDE_FUNCTION void superpose_squared_distances(const Pairs *pairs, Motion motion, float *restrict squared) {
     Pairs own = *pairs;
     for (int k = 0; k < own.count; k++) {
         Vec3 apart = vec3_sub(motion_apply(motion, point(own.moving, k)), point(own.fixed, k));

@@ -3,13 +3,6 @@
 
 #include "protein/chain.h"
 
-/* Also compiles a function's loops for AVX2 and AVX-512, and picks at load time. */
-#ifdef __x86_64__
-#define WIDE_LOOPS __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDE_LOOPS
-#endif
-
 typedef struct {
     Rotation rotation;
     Vec3 shift; /* after the rotation */

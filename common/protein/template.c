@@ -87,7 +87,7 @@ static inline float squared_distance(const float *beta, int length, int i, int j
     return (x[i] - x[j]) * (x[i] - x[j]) + (y[i] - y[j]) * (y[i] - y[j]) + (z[i] - z[j]) * (z[i] - z[j]);
 }
 
-WIDE_LOOPS static void fill_distances(const float *beta, int length, float *restrict distances) {
+WIDE_FUNCTION static void fill_distances(const float *beta, int length, float *restrict distances) {
     for (int i = 0; i < length; i++)
         for (int j = 0; j < length; j++)
             distances[(size_t)i * length + j] = sqrtf(squared_distance(beta, length, i, j));
@@ -99,7 +99,7 @@ void template_distances(const Template *template, float *distances) {
     free(beta);
 }
 
-WIDE_LOOPS static int count_neighbours(const float *beta, int length, int i) {
+WIDE_FUNCTION static int count_neighbours(const float *beta, int length, int i) {
     int count = -1;
     for (int j = 0; j < length; j++)
         count += squared_distance(beta, length, i, j) < NEIGHBOURHOOD * NEIGHBOURHOOD;

@@ -58,8 +58,8 @@ static float gap_cost(const Board *b, int skipped_rows, int a, int skipped_colum
 
 /* One row of Smith-Waterman with affine gaps. `paired` is the best that ends by pairing (i, a); `before` and
  * `after` hold the best that any next pair can build on, without and with this row, from index 1. */
-WIDE_LOOPS static float advance(const Board *b, const float *scores, const float *before,
-                                float *restrict paired, float *restrict skipping, float *restrict after) {
+WIDE_FUNCTION static float advance(const Board *b, const float *scores, const float *before,
+                                   float *restrict paired, float *restrict skipping, float *restrict after) {
     int columns = b->columns;
     for (int a = 0; a < columns; a++) {
         paired[a] = before[a] + scores[a];
@@ -112,8 +112,8 @@ static inline float earned(Restraint r, float distance) {
 }
 
 /* Moves row i's scores towards what each pairing earns beside the alignment's other pairs. */
-WIDE_LOOPS static void rescore_row(const Board *b, const int *partner, int i, float memory,
-                                   float *restrict scores, float *restrict sums) {
+WIDE_FUNCTION static void rescore_row(const Board *b, const int *partner, int i, float memory,
+                                      float *restrict scores, float *restrict sums) {
     const Query *query = b->query;
     int columns = b->columns;
     float chance = 0;

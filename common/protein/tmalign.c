@@ -78,7 +78,7 @@ static size_t cell(const Aligner *aligner, int i, int j) {
 
 /* Needleman and Wunsch's table. A gap costs its opening only, and none at the starts. Entry i + 1 of an
  * antidiagonal is residue i's; `opened` is the value from which a gap would go on. */
-WIDE_LOOPS static void fill_table(Aligner *aligner, Worth worth) {
+WIDE_FUNCTION static void fill_table(Aligner *aligner, Worth worth) {
     int n = aligner->a->length, m = aligner->b->length;
     memset(aligner->values, 0, 5 * (n + 1) * sizeof(float));
     Trace a = aligner->fixed, b = aligner->moved;

@@ -27,7 +27,7 @@ float tmscore_scale(int length) {
     return fmaxf(1.24f * cbrtf((float)length - 15) - 1.8f, LEAST_SCALE);
 }
 
-WIDE_LOOPS static void judge(Climb *climb, Motion motion) {
+WIDE_FUNCTION static void judge(Climb *climb, Motion motion) {
     superpose_squared_distances(climb->pairs, motion, climb->squared);
     const float *squared = climb->squared;
     float scale = climb->search.scale * climb->search.scale,
@@ -46,7 +46,7 @@ WIDE_LOOPS static void judge(Climb *climb, Motion motion) {
         climb->best = (TmScore){.tm = sum, .motion = motion};
 }
 
-WIDE_LOOPS static int choose_within(Climb *climb, float reach, uint32_t *key) {
+WIDE_FUNCTION static int choose_within(Climb *climb, float reach, uint32_t *key) {
     const float *restrict squared = climb->squared;
     const uint32_t *restrict keys = climb->keys;
     float *restrict chosen = climb->chosen;

@@ -1,14 +1,8 @@
-/* For loops that the compiler should turn into vector code: points stored axis by axis, and a mark that
- * compiles a function for each width of vector, to be chosen when the program loads. */
+/* For the loops of a WIDE_FUNCTION, which the compiler should turn into vector code: points stored axis by
+ * axis. */
 #pragma once
 
 #include "protein/space.h"
-
-#ifdef __x86_64__
-#define WIDE_FUNCTION __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define WIDE_FUNCTION
-#endif
 
 #define WIDE_PART static inline __attribute__((always_inline)) /* of such a function */
 

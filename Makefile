@@ -77,4 +77,5 @@ clean:
 
 include common/tensor/cuda/rules.mk
 include tests/rules.mk
+include $(wildcard tests/speed/rules.mk tests/fuzz/rules.mk examples/benchmark/rules.mk models/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

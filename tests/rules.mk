@@ -5,7 +5,7 @@ UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/te
 
 TEST_PROGRAMS = $(patsubst tests/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/programs/*.c)) $(BUILD)/tests/harness
 
-.PHONY: test test-programs test-sanitized check-gpu gpu-kit speed benchmark lint lint-quick format
+.PHONY: test test-programs test-sanitized check-gpu gpu-kit benchmark lint lint-quick format
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
@@ -62,18 +62,6 @@ check-gpu: all $(TEST_PROGRAMS)
 # All that tests/check-gpu needs beside the tracked files, small enough to carry to a GPU.
 gpu-kit: all $(TEST_PROGRAMS)
 	scripts/gpu-kit $(BUILD) $(BUILD)/kit
-
-SHARED ?= ../shared
-LENGTHS ?= 100 300 500
-LANGUAGE_FOLDER = $(firstword $(wildcard $(or $(TDFOLD_CACHE),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tdfold)/esm2_t33_650M*))
-
-speed: export PATH := $(abspath $(BUILD))/bin:$(PATH)
-speed:
-	@$(PACKAGES) speed
-	@+$(AGAIN) all $(TEST_PROGRAMS) $(BUILD)/tests/libraries $(VENV)/ready
-	tests/speed/chains $(LENGTHS) | $(BUILD)/tests/stage-times --device cpu
-	$(BUILD)/tests/libraries
-	$(VENV)/bin/python tests/speed/reference.py $(SHARED) $(LANGUAGE_FOLDER) $(LENGTHS)
 
 benchmark: all
 	@test -d "$(SET)" || { echo "SET must name a folder of ID.fasta and ID.pdb files." && exit 2; }

@@ -40,6 +40,15 @@ refused() {
     [ "$(grep -c -e Sanitizer -e 'runtime error' err)" = 0 ]
 }
 
+# eventually COMMAND...: it succeeds within a minute.
+eventually() {
+    for _ in {1..1200}; do
+        ! "$@" 2>/dev/null || return 0
+        sleep 0.05
+    done
+    return 1
+}
+
 # oracle NAME [ARGUMENT]...: runs tests/oracles/NAME.py, which asserts with other people's libraries.
 oracle() {
     "$PYTHON" "$ROOT/tests/oracles/$1.py" "${@:2}"

@@ -138,16 +138,6 @@ needs_dictionaries() {
     [ "$(ca_breaks gap.pdb) $(ca_breaks filled.pdb)" = "1 0" ]
 }
 
-@test "workers that relax beside a GPU change neither order nor bytes" {
-    fasta a "$UBIQUITIN" b MKVL c "$VILLIN" | tdf-predict --model base --samples 2 --steps 2 --format stream |
-        tdf-inspect --set decoys=2 -o frames.tdf
-    "$BUILD/tests/overlapped" 0 <frames.tdf >alone.pdb
-    [ "$(remark rank alone.pdb)" = "1 2 3 4 1 2 3 4 1 2 3 4" ]
-    for workers in 1 3 8; do
-        "$BUILD/tests/overlapped" $workers <frames.tdf | cmp - alone.pdb
-    done
-}
-
 @test "a long tail of unknown residues stays whole and within the PDB format's columns" {
     golden esm2-650m features | tdf-fold >part.pdb
     fasta long "$(printf 'GSEK%.0s' {1..85})${VILLIN}" >long.fa

@@ -6,7 +6,7 @@ int main(int argc, char **argv) {
         .operands = "[STREAM]...",
         .summary = "Fold features records into models, with pLDDT as the B-factor.",
         .example = "tdf-scl geometry.tdf | tdf-fold > model.pdb",
-        .tables = {FOLD_OPTIONS, COMMON_OPTIONS},
+        .tables = {FOLD_OPTIONS, BATCH_OPTIONS, COMMON_OPTIONS},
     };
     return tool_main(&command, settings_default(STAGE_FOLD, STAGE_FOLD), argc, argv);
 }

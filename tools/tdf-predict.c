@@ -15,8 +15,8 @@ int main(int argc, char **argv) {
         .summary = "Predict each sequence's structure: the five stages in one process. The records of a stream "
                    "go on from where they are.",
         .example = "tdf-predict --outdir models --png maps proteins.fa",
-        .tables = {FOLD_OPTIONS, EXPORT_OPTIONS, OWN, DIFFUSE_OPTIONS, ENCODE_OPTIONS, PASS_OPTIONS,
-                   HOMOLOGUE_OPTIONS, THREADER_OPTIONS, COMMON_OPTIONS},
+        .tables = {FOLD_OPTIONS, BATCH_OPTIONS, EXPORT_OPTIONS, OWN, DIFFUSE_OPTIONS, ENCODE_OPTIONS,
+                   PASS_OPTIONS, HOMOLOGUE_OPTIONS, THREADER_OPTIONS, COMMON_OPTIONS},
     };
     Settings settings = settings_default(STAGE_ENCODE, STAGE_FOLD);
     settings.resumes = true;

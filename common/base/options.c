@@ -67,7 +67,7 @@ static bool parse_integer(const Option *option, const char *text, int *value) {
 }
 
 static bool parse_range(const Option *option, const char *text, Range *range) {
-    char *first = text_copy(text), *dash = strchr(first, '-');
+    char *first = text_copy(text), *dash = strchr(first, option->type == OPTION_PART ? '/' : '-');
     if (dash)
         *dash = '\0';
     bool valid =
@@ -104,8 +104,37 @@ static bool store(const Option *option, const char *text, void *value, Error *wa
     case OPTION_RANGE:
         return parse_range(option, text, value) ||
                error_set(wanted, "a range such as 10-120, counted from %.0f", option->least);
+    case OPTION_PART:
+        return parse_range(option, text, value) ||
+               error_set(wanted, "a part such as 3/8, counted from %.0f, of at most %.0f", option->least,
+                         option->most);
     }
     return *text || error_set(wanted, "%s", option->argument);
+}
+
+static char *spell_texts(Texts texts) {
+    char *all = text_copy("");
+    for (int k = 0; k < texts.count; k++) {
+        char *longer = text_format("%s%zu:%s", all, strlen(texts.items[k]), texts.items[k]);
+        free(all);
+        all = longer;
+    }
+    return all;
+}
+
+char *options_value(const Option *option, const void *settings) {
+    const void *value = (const char *)settings + option->offset;
+    const char *const *text = value;
+    const Range *range = value;
+    switch (option->type) {
+    case OPTION_FLAG: return text_format("%d", *(const bool *)value);
+    case OPTION_REAL: return text_format("%.17g", *(const double *)value);
+    case OPTION_TEXT: return text_copy(*text ? *text : "");
+    case OPTION_TEXTS: return spell_texts(*(const Texts *)value);
+    case OPTION_RANGE:
+    case OPTION_PART: return text_format("%d %d", range->first, range->last);
+    default: return text_format("%d", *(const int *)value);
+    }
 }
 
 static int collect(const Command *command, const Option **options) {

@@ -11,6 +11,7 @@ typedef enum {
     OPTION_TEXTS,   /* Texts: the option may be repeated */
     OPTION_CHOICE,  /* an enum: the place of the value in `argument`, which reads "a|b|c" */
     OPTION_RANGE,   /* Range: "A-B", both from `least` to `most` */
+    OPTION_PART,    /* Range: "A/B", likewise */
 } OptionType;
 
 typedef struct {
@@ -45,6 +46,9 @@ bool options_parse(const Command *command, int argc, char **argv, void *settings
 
 /* Reports wrong usage that the table cannot see, and returns the exit status for it. */
 int options_misused(const Command *command, const char *format, ...) PRINTF(2);
+
+/* An option's value in `settings`, spelled so that different values differ. For free(). */
+char *options_value(const Option *option, const void *settings);
 
 /* From the name of an OPTION_CHOICE's value, and to it, for free(). */
 bool options_parse_choice(const char *choices, const char *text, int *value);

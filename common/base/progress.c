@@ -4,10 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/machine.h"
 #include "base/text.h"
+
+enum { WIDTH = 75 }; /* without the colons: a line that wrapped could not be redrawn */
 
 static const double FIRST_AFTER = 1, EVERY = 0.1; /* seconds */
 
@@ -21,8 +24,8 @@ void progress_subject(Progress *progress, const char *format, ...) {
     char *text = text_vformat(format, arguments);
     va_end(arguments);
     text_blank_controls(text);
-    enum { WIDTH = 36 }; /* a line that wrapped could not be redrawn */
-    snprintf(progress->subject, sizeof progress->subject, "%.*s", (int)text_fit(text, WIDTH), text);
+    snprintf(progress->subject, sizeof progress->subject, "%.*s",
+             (int)text_fit(text, sizeof progress->subject - 1), text);
     free(text);
 }
 
@@ -35,13 +38,19 @@ void progress_detail(Progress *progress, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(detail, sizeof detail, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\r\033[K%s: %s: %s", program_invocation_short_name, progress->subject, detail);
-    progress->drawn = now;
+    int room = MAX(WIDTH - (int)(strlen(program_invocation_short_name) + strlen(detail)), 0);
+    flockfile(stderr);
+    fprintf(stderr, "\r\033[K%s: %.*s: %s", program_invocation_short_name,
+            (int)text_fit(progress->subject, room), progress->subject, detail);
     progress->shown = true;
+    funlockfile(stderr);
+    progress->drawn = now;
 }
 
 void progress_erase(Progress *progress) {
+    flockfile(stderr);
     if (progress->shown)
         fputs("\r\033[K", stderr);
     progress->shown = false;
+    funlockfile(stderr);
 }

@@ -6,7 +6,7 @@
 typedef struct {
     bool enabled, shown;
     double began, drawn; /* seconds */
-    char subject[48];
+    char subject[64];
 } Progress;
 
 Progress progress_start(bool quiet);
@@ -14,4 +14,4 @@ Progress progress_start(bool quiet);
 /* The line reads "tool: subject: detail". Setting the detail draws it. */
 void progress_subject(Progress *progress, const char *format, ...) PRINTF(2);
 void progress_detail(Progress *progress, const char *format, ...) PRINTF(2);
-void progress_erase(Progress *progress);
+void progress_erase(Progress *progress); /* any thread may */

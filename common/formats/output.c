@@ -4,35 +4,115 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
-enum { PIPE_BYTES = 1 << 20 }; /* the most that Linux gives an ordinary user */
+enum {
+    PIPE_BYTES = 1 << 20, /* the most that Linux gives an ordinary user */
+    LONGEST_PART = 200,   /* of the bytes of a name that its part repeats */
+};
+
+static const char DESCRIPTORS[] = "/proc/self/fd";
 
 static bool failed(const Output *output, Error *error) {
     return error_set(error, "cannot write %s: %s", output->path, strerror(errno));
 }
 
-/* A hidden file beside the target, with the permissions of the file that it will replace. */
-static FILE *open_temporary(Output *output, const struct stat *old) {
-    const char *slash = strrchr(output->path, '/');
-    int folder = slash ? (int)(slash - output->path) + 1 : 0, descriptor = -1;
-    for (int attempt = 0; descriptor < 0 && (attempt == 0 || errno == EEXIST); attempt++) {
-        free(output->temporary);
-        output->temporary = text_format("%.*s.tdfold-%d-%d.part", folder, output->path, getpid(), attempt);
-        descriptor = open(output->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+/* A file's bytes wait in a file with no name, which vanishes however the process ends. Where the file system
+ * has no such files, as NFS has not, they wait in .NAME.0.part. A writer holds a lock on its part, so the next
+ * writer of NAME can tell what a killed one left, and removes it. */
+
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool has_name(int descriptor, const char *path) {
+    struct stat held, named;
+    return fstat(descriptor, &held) == 0 && lstat(path, &named) == 0 && is_same_file(&held, &named);
+}
+
+static char *free_part(const char *path, int attempt) {
+    int folder = folder_length(path);
+    char *part = text_format("%.*s.%.*s.%d.part", folder, path, (int)text_fit(path + folder, LONGEST_PART),
+                             path + folder, attempt);
+    int descriptor = open(part, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (descriptor >= 0) {
+        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 && has_name(descriptor, part))
+            unlink(part);
+        close(descriptor);
     }
+    return part;
+}
+
+static int open_part(Output *output) {
+    for (int attempt = 0;; attempt++) {
+        char *part = free_part(output->path, attempt);
+        int descriptor = open(part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), cause = errno;
+        if (descriptor >= 0)
+            flock(descriptor, LOCK_EX);
+        if (descriptor >= 0 && has_name(descriptor, part)) {
+            output->part = part;
+            return descriptor;
+        }
+        free(part);
+        errno = cause;
+        if (descriptor >= 0) /* another writer took it for a leftover, before the lock */
+            close(descriptor);
+        else if (cause != EEXIST)
+            return -1;
+    }
+}
+
+/* It gets the permissions of the file that it will replace. */
+static FILE *open_waiting(Output *output, const struct stat *old) {
+    char *folder = text_format("%.*s.", folder_length(output->path), output->path);
+    int descriptor = access(DESCRIPTORS, F_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
+    free(folder);
+    if (descriptor >= 0)
+        flock(descriptor, LOCK_EX);
+    else
+        descriptor = open_part(output);
     if (descriptor >= 0 && old)
         fchmod(descriptor, old->st_mode & 0777);
+    output->waits = true;
     return descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+}
+
+static bool give_name(const Output *output, const char *path) {
+    char own[sizeof DESCRIPTORS + 16];
+    snprintf(own, sizeof own, "%s/%d", DESCRIPTORS, fileno(output->file));
+    return linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* A link cannot replace a file, so one with no name becomes a part first. */
+static bool put_in_place(Output *output) {
+    if (!output->part && give_name(output, output->path))
+        return true;
+    for (int attempt = 0; !output->part && errno == EEXIST; attempt++) {
+        char *part = free_part(output->path, attempt);
+        if (give_name(output, part))
+            output->part = part;
+        else
+            free(part);
+    }
+    if (!output->part || rename(output->part, output->path) != 0)
+        return false;
+    free(output->part);
+    output->part = NULL;
+    return true;
 }
 
 static bool is_stdout(const struct stat *file) {
     struct stat standard;
-    return fstat(STDOUT_FILENO, &standard) == 0 && standard.st_dev == file->st_dev &&
-           standard.st_ino == file->st_ino;
+    return fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(&standard, file);
 }
 
 bool output_open(Output *output, const char *path, Error *error) {
@@ -48,7 +128,7 @@ bool output_open(Output *output, const char *path, Error *error) {
     if (exists && !S_ISREG(old.st_mode))
         output->file = fopen(path, "wbe");
     else if (!exists || access(path, W_OK) == 0)
-        output->file = open_temporary(output, exists ? &old : NULL);
+        output->file = open_waiting(output, exists ? &old : NULL);
     if (output->file)
         return true;
     failed(output, error);
@@ -65,23 +145,19 @@ bool output_flush(Output *output, Error *error) {
 }
 
 bool output_close(Output *output, Error *error) {
-    bool done = output_flush(output, error);
-    if (done && output->temporary) {
-        done = (fdatasync(fileno(output->file)) == 0 && rename(output->temporary, output->path) == 0) ||
-               failed(output, error);
-        if (done)
-            *output->temporary = '\0';
-    }
+    bool done = output_flush(output, error) &&
+                (!output->waits || (fdatasync(fileno(output->file)) == 0 && put_in_place(output)) ||
+                 failed(output, error));
     output_abandon(output);
     return done;
 }
 
 void output_abandon(Output *output) {
+    if (output->part)
+        unlink(output->part);
     if (output->file && output->file != stdout)
         fclose(output->file);
-    if (output->file && output->temporary && *output->temporary)
-        unlink(output->temporary);
-    free(output->temporary);
+    free(output->part);
     free(output->path);
     *output = (Output){0};
 }

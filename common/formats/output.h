@@ -7,8 +7,9 @@
 
 typedef struct {
     FILE *file;
-    char *path;      /* for messages too */
-    char *temporary; /* where the bytes wait; NULL for stdout, a device or a pipe */
+    char *path; /* for messages too */
+    bool waits; /* the bytes go to another file first; not for stdout, a device or a pipe */
+    char *part; /* that file's name, if it has one */
 } Output;
 
 /* NULL and "-" are stdout. */

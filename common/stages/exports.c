@@ -1,6 +1,7 @@
 #include "stages/exports.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "formats/images.h"
@@ -30,14 +31,42 @@ static bool write_in(const char *folder, const char *name, const char *ending,
     return done;
 }
 
-bool exports_write(const ExportSettings *settings, Names *names, const Record *record, Error *error) {
+static char *sample_suffix(const Record *record) {
     long long sample = record_integer(record, "sample", 1);
-    char *suffix =
-        record_integer(record, "samples", 1) > 1 ? text_format(".sample%lld", sample) : text_copy("");
-    char *name = names_claim(names, record_get(record, "id"), suffix);
+    return record_integer(record, "samples", 1) > 1 ? text_format(".sample%lld", sample) : text_copy("");
+}
+
+/* Takes the name over. */
+static bool write_named(const ExportSettings *settings, char *name, const Record *record, Error *error) {
     bool done = write_in(settings->png, name, "", images_write, record, error) &&
                 write_in(settings->npz, name, ".npz", npz_write, record, error);
     free(name);
+    return done;
+}
+
+bool exports_write(const ExportSettings *settings, Names *names, const Record *record, Error *error) {
+    char *suffix = sample_suffix(record);
+    bool done = write_named(settings, names_claim(names, record_get(record, "id"), suffix), record, error);
     free(suffix);
     return done;
+}
+
+bool exports_write_as(const ExportSettings *settings, const char *name, const Record *record, Error *error) {
+    char *suffix = sample_suffix(record);
+    bool done = write_named(settings, text_format("%s%s", name, suffix), record, error);
+    free(suffix);
+    return done;
+}
+
+/* Takes the path over. */
+static bool exists(char *path) {
+    bool found = access(path, F_OK) == 0;
+    free(path);
+    return found;
+}
+
+bool exports_exist(const ExportSettings *settings, const char *name, bool sampled) {
+    const char *suffix = sampled ? ".sample1" : "", *plane = geometry_plane_name(PLANE_DIST);
+    return (!settings->png || exists(text_format("%s/%s%s.%s.png", settings->png, name, suffix, plane))) &&
+           (!settings->npz || exists(text_format("%s/%s%s.npz", settings->npz, name, suffix)));
 }

@@ -23,3 +23,7 @@ extern const Option EXPORT_OPTIONS[]; /* for Settings */
 bool exports_wanted(const ExportSettings *settings);
 bool exports_prepare(const ExportSettings *settings, Error *error); /* makes the folders */
 bool exports_write(const ExportSettings *settings, Names *names, const Record *geometry, Error *error);
+
+/* The same under a name from names_reserve; and whether that name's first files are there. */
+bool exports_write_as(const ExportSettings *settings, const char *name, const Record *geometry, Error *error);
+bool exports_exist(const ExportSettings *settings, const char *name, bool sampled);

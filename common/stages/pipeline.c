@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Names the tools that are missing from the pipe, or the one that should come next. */
-static bool check_kind(const Settings *settings, const Record *record, Error *error) {
+bool pipeline_takes(const Settings *settings, const Record *record, Error *error) {
     Stage next = (Stage)kind_of(record), latest = settings->resumes ? settings->last : settings->first;
     if (next >= settings->first && next <= latest)
         return true;
@@ -26,7 +26,7 @@ static bool check_kind(const Settings *settings, const Record *record, Error *er
 }
 
 bool pipeline_admit(const Settings *settings, Record *record, Error *error) {
-    if (!check_kind(settings, record, error))
+    if (!pipeline_takes(settings, record, error))
         return false;
     if (settings->encode.range.first && kind_of(record) != KIND_SEQUENCE)
         return error_set(error, "--range applies to sequences, not to '%s' records",
@@ -92,7 +92,7 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
 Outcome pipeline_run(Session *s, Record *record, const Delivery *delivery, Error *error) {
     Stage first = (Stage)kind_of(record);
     const char *named = s->settings->model ? NULL : record_get(record, "model");
-    if (!model_load(&s->model, s->settings, record, s->context.backend, error))
+    if (!s->shares_model && !model_load(&s->model, s->settings, record, s->context.backend, error))
         return named ? OUTCOME_FAILED : OUTCOME_FATAL;
     if (!check_digest(s->model, record, first, error))
         return OUTCOME_FAILED;

@@ -17,6 +17,9 @@ typedef enum {
     OUTCOME_FATAL,  /* so would every other */
 } Outcome;
 
+/* Whether the record is of a kind that the stages take. */
+bool pipeline_takes(const Settings *settings, const Record *record, Error *error);
+
 /* Cuts the record to --range, and checks that the stages can take it. */
 bool pipeline_admit(const Settings *settings, Record *record, Error *error);
 

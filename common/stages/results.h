@@ -1,26 +1,30 @@
-/* Finishes results, ranks the models of each sequence, and writes them. */
+/* Gathers each sequence's results, ranks its models, and writes them. */
 #pragma once
 
-#include "formats/names.h"
-#include "formats/output.h"
-#include "stages/fold.h"
-#include "stages/modelling.h"
+#include "stages/intake.h"
+#include "stages/outdir.h"
 
-/* Set the first three. */
+typedef void ModelWriter(FILE *file, const Chain *chain, const Record *about);
+
+ModelWriter *results_writer(ModelFormat format);
+
+/* Set the first two, and open the third if there is to be a folder. */
 typedef struct {
-    const FoldSettings *settings;
-    Output *output; /* where models go unless there is a folder for them */
-    int workers;    /* threads that finish results while the caller goes on; with 0 the caller does it */
+    ModelFormat format;
+    Output *output; /* where models go otherwise */
+    Outdir outdir;
 
-    Names names;
-    struct Task **tasks; /* with the workers, the oldest first */
-    int task_count;
-    Result *held; /* the finished samples so far of one sequence */
+    int64_t sequence; /* the one in hand, or 0 */
+    Row row;
+    Result *held;
     int count;
 } Results;
 
-/* Takes the result over. A sequence's models are written, in the order of their adding, some time after they
- * are all there, and at the latest by results_flush. False means that a write failed. */
-bool results_add(Results *results, Result result, Error *error);
-bool results_flush(Results *results, Error *error);
+/* False from these means that a write failed. */
+
+/* Ends the sequence in hand unless it is the piece's. The caller then adds to the row, and holds its results.
+ */
+bool results_turn_to(Results *results, const Piece *piece, Error *error);
+void results_hold(Results *results, Result finished); /* takes it over */
+bool results_end_sequence(Results *results, Error *error);
 void results_destroy(Results *results);

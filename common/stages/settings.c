@@ -1,5 +1,7 @@
 #include "stages/settings.h"
 
+#include "stages/shards.h"
+
 Settings settings_default(Stage first, Stage last) {
     return (Settings){
         .first = first,
@@ -24,5 +26,12 @@ const Option COMMON_OPTIONS[] = {
      SETTING(precision)},
     {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, SETTING(threads), .least = 1, .most = 1024},
     {"quiet", NULL, "show no progress", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
+    {0},
+};
+
+const Option BATCH_OPTIONS[] = {
+    {"overwrite", NULL, "predict again what the --outdir already has", OPTION_FLAG, SETTING(overwrite)},
+    {"shard", "I/N", "do only part I of N parts of like cost, counted from 1", OPTION_PART, SETTING(shard),
+     .least = 1, .most = MOST_SHARDS},
     {0},
 };

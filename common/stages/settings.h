@@ -17,6 +17,8 @@ typedef struct {
     Stage first, last; /* the stages to run */
     bool resumes;      /* a record that has passed some of them goes through the rest */
     Texts inputs;
+    Range shard; /* I and N, or zeros */
+    bool overwrite;
 
     const char *output, *model, *device;
     Texts loras;
@@ -37,3 +39,4 @@ typedef struct {
 Settings settings_default(Stage first, Stage last);
 
 extern const Option COMMON_OPTIONS[]; /* those of every stage */
+extern const Option BATCH_OPTIONS[];  /* of the tools that have --outdir */

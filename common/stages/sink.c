@@ -1,13 +1,50 @@
 #include "stages/sink.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
+
+static void *watch(void *unused) {
+    struct pollfd pipe = {.fd = STDOUT_FILENO}; /* only errors are asked for */
+    while (poll(&pipe, 1, -1) < 0 && errno == EINTR)
+        continue;
+    if (pipe.revents & POLLERR)
+        kill(getpid(), SIGPIPE);
+    return unused;
+}
+
+void sink_watch(Sink *sink) {
+    struct stat status;
+    if (!sink->is_watched && sink->output.file == stdout && fstat(STDOUT_FILENO, &status) == 0 &&
+        S_ISFIFO(status.st_mode))
+        sink->is_watched = pthread_create(&sink->watcher, NULL, watch, NULL) == 0;
+}
+
+void sink_stop_watching(Sink *sink) {
+    if (!sink->is_watched)
+        return;
+    pthread_cancel(sink->watcher);
+    pthread_join(sink->watcher, NULL);
+    sink->is_watched = false;
+}
+
+static bool write_record(Sink *sink, Record *record, bool last, Error *error) {
+    if (last)
+        sink_stop_watching(sink);
+    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+}
 
 bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error) {
     *sink = (Sink){.stream = {.output = &sink->output}, .is_stream = is_stream};
     if (!output_open(&sink->output, path, error))
         return false;
+    if (is_stream)
+        sink_watch(sink);
     if (!is_stream || !output_is_terminal(&sink->output))
         return true;
     output_abandon(&sink->output);
@@ -16,7 +53,7 @@ bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error) {
 
 bool sink_put(Sink *sink, Record *record, bool last, Error *error) {
     sink->written++;
-    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+    return write_record(sink, record, last, error);
 }
 
 static void report_repeats(Sink *sink) {
@@ -40,10 +77,11 @@ bool sink_fail(Sink *sink, Record *record, bool upstream, bool last, Error *erro
         error_report("%s", whole.message);
         error_set(&sink->last_failure, "%s", cause);
     }
-    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+    return write_record(sink, record, last, error);
 }
 
 int sink_close(Sink *sink, const Error *lost) {
+    sink_stop_watching(sink);
     report_repeats(sink);
     if (sink->failed_upstream == 1)
         error_report("a record failed earlier, in %s", sink->first_upstream.message);

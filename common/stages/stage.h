@@ -10,6 +10,7 @@ struct Session {
     Context context;
     Model *model;
     Progress progress;
+    bool shares_model; /* with other threads, so it is loaded already and must not change */
 };
 
 /* The model has that stage loaded. `sample` counts from 1. A failure stays in the session's context. */

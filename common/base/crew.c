@@ -1,0 +1,96 @@
+#include "base/crew.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+    MEMBERS_PER_CORE = 2,  /* those that wait for their turn still hold memory */
+    STACK_BYTES = 8 << 20, /* the default is a quarter of this under `ulimit -s unlimited` */
+};
+
+struct Member {
+    Crew *crew;
+    Member *before; /* NULL once this one has its turn */
+    pthread_t thread;
+    int threads, cores;
+    CrewWork *work;
+    void *data;
+};
+
+Crew crew_create(int cores) {
+    return (Crew){cores, PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+}
+
+static void give_back(Crew *crew, int cores, int members) {
+    pthread_mutex_lock(&crew->lock);
+    crew->busy -= cores;
+    crew->members -= members;
+    pthread_cond_signal(&crew->changed);
+    pthread_mutex_unlock(&crew->lock);
+}
+
+static void join(Member **member) {
+    if (*member)
+        pthread_join((*member)->thread, NULL);
+    free(*member);
+    *member = NULL;
+}
+
+void crew_keep_cores(Member *member, int cores) {
+    if (!member || member->cores <= cores)
+        return;
+    give_back(member->crew, member->cores - cores, 0);
+    member->cores = cores;
+}
+
+void crew_await_turn(Member *member) {
+    crew_keep_cores(member, 0);
+    if (member)
+        join(&member->before);
+}
+
+static void *serve(void *given) {
+    Member *member = given;
+    omp_set_num_threads(member->threads);
+    member->work(member, member->data);
+    crew_await_turn(member);
+    give_back(member->crew, 0, 1);
+    return NULL;
+}
+
+static bool start_thread(Crew *crew, int threads, CrewWork *work, void *data) {
+    pthread_mutex_lock(&crew->lock);
+    while ((threads && crew->busy >= crew->cores) || crew->members >= MEMBERS_PER_CORE * crew->cores)
+        pthread_cond_wait(&crew->changed, &crew->lock);
+    crew->busy += threads;
+    crew->members++;
+    pthread_mutex_unlock(&crew->lock);
+
+    Member *member = NEW(Member, 1);
+    *member = (Member){crew, crew->newest, .threads = MAX(threads, 1), threads, work, data};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    bool started = pthread_create(&member->thread, &attributes, serve, member) == 0;
+    pthread_attr_destroy(&attributes);
+    if (started) {
+        crew->newest = member;
+    } else {
+        give_back(crew, threads, 1);
+        free(member);
+    }
+    return started;
+}
+
+void crew_start(Crew *crew, int threads, CrewWork *work, void *data) {
+    if (crew->cores && start_thread(crew, threads, work, data))
+        return;
+    crew_wait(crew);
+    work(NULL, data);
+}
+
+void crew_wait(Crew *crew) {
+    join(&crew->newest);
+}

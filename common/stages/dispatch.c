@@ -1,0 +1,118 @@
+#include "stages/dispatch.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/machine.h"
+#include "base/text.h"
+#include "stages/request.h"
+
+/* A short chain has too little work in an operation, and too much that is serial, to keep many threads busy. So
+ * a batch gives each record the threads that suit its size, and runs as many records as fill the cores. */
+enum {
+    PAIRS_PER_THREAD = 1 << 15, /* 181 residues */
+    LONGEST_SHARE = 4,          /* a record of more than this much for each core runs alone */
+    BYTES_PER_PAIR = 4096,      /* generous: a record that might not fit runs alone, where its need is exact */
+    KEPT_MEMORY = 64 << 20,     /* an arena up to this size is kept for the next record */
+};
+
+static Stage first_stage(const Settings *settings, const Record *record) {
+    return threader_is_wanted(&settings->encode.evidence) ? STAGE_ENCODE : (Stage)kind_of(record);
+}
+
+static char *model_wanted(const Record *record) {
+    return text_format("%d\n%s\n%s", kind_of(record), record_get_or(record, "model", ""),
+                       record_get_or(record, "lora", ""));
+}
+
+typedef enum { MODEL_MISSING, MODEL_NEW, MODEL_AS_BEFORE } Readiness;
+
+/* A failure is left for the pipeline to meet again and report. Threading goes back to the first stage, and may
+ * change the model on the way. */
+static Readiness load_model(Dispatcher *d, const Record *record) {
+    const Settings *settings = d->session.settings;
+    Backend *backend = d->session.context.backend;
+    Error later;
+    if (!pipeline_takes(settings, record, &later) || !record_get(record, "id"))
+        return MODEL_MISSING;
+    char *before = d->loaded;
+    d->loaded = model_wanted(record);
+    bool same = d->session.model && text_equal(before, d->loaded);
+    free(before);
+    if (same && !threader_is_wanted(&settings->encode.evidence))
+        return MODEL_AS_BEFORE;
+    if (backend->on_host)
+        crew_wait(&d->batch.crew);
+    Record wanted = {0};
+    record_copy_metadata(&wanted, record);
+    kind_set(&wanted, (Kind)first_stage(settings, record));
+    bool done = model_load(&d->session.model, settings, &wanted, backend, &later);
+    record_destroy(&wanted);
+    return done ? MODEL_NEW : MODEL_MISSING;
+}
+
+/* A --report is of the whole run, so it needs all the work done. */
+static bool is_finished(const Dispatcher *d, const Piece *piece, Row *row) {
+    const Settings *settings = d->session.settings;
+    bool decodes = first_stage(settings, &piece->record) <= STAGE_DECODE;
+    return !settings->overwrite && !settings->encode.evidence.report &&
+           outdir_has(&d->batch.results.outdir, row) &&
+           (!decodes || exports_exist(&settings->exports, piece->name, settings->diffuse.samples > 1));
+}
+
+static bool limits_addresses(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* 0 if it must run alone. Evidence has parallel work and memory of its own, and a stream's samples are written
+ * as they come. The last record takes every core, as nothing else will. */
+static int threads_beside(const Dispatcher *d, const Piece *piece) {
+    const Settings *settings = d->session.settings;
+    const EvidenceSettings *evidence = &settings->encode.evidence;
+    int cores = d->batch.crew.cores, samples = settings->diffuse.samples;
+    double pairs = (double)piece->length * piece->length, all = (double)cores * PAIRS_PER_THREAD;
+    if (!d->session.context.backend->on_host || d->session.model->kind == &STABLE_GENERATOR || evidence->msa ||
+        settings->features.sequence || (samples > 1 && d->batch.sink.is_stream))
+        return 0;
+    if (pairs * samples >= LONGEST_SHARE * all || limits_addresses() ||
+        BYTES_PER_PAIR * (pairs + LONGEST_SHARE * all) > (double)machine_free_memory())
+        return 0;
+    return piece->arrival.last ? cores : (int)CLAMP(ceil(pairs * samples / PAIRS_PER_THREAD), 1, cores);
+}
+
+/* What one long chain took is given back, for the records beside each other and the other tools of a pipe. */
+static void run_alone(Dispatcher *d, Piece piece, Digest request) {
+    Context *c = &d->session.context;
+    task_run_here(&d->batch, &d->session, piece, request);
+    if (c->backend->on_host && c->capacity > KEPT_MEMORY) {
+        context_destroy(c);
+        *c = context_create(c->backend);
+    }
+}
+
+/* A model's first record runs alone, so that a run that cannot work stops there. */
+void dispatch(Dispatcher *d, Piece piece) {
+    const Settings *settings = d->session.settings;
+    const Record *record = &piece.record;
+    if (kind_of(record) == KIND_ERROR) {
+        task_pass_error(&d->batch, piece);
+        return;
+    }
+    Readiness model = load_model(d, record);
+    Row row = {.name = piece.name};
+    if (model != MODEL_MISSING && *d->request.hex && piece.is_whole)
+        row.request =
+            request_of_record(d->request, settings, record, d->session.model, first_stage(settings, record));
+    if (*row.request.hex && is_finished(d, &piece, &row)) {
+        task_skip(&d->batch, piece, &row);
+        return;
+    }
+    int threads = model == MODEL_AS_BEFORE ? threads_beside(d, &piece) : 0;
+    if (threads) {
+        progress_detail(&d->session.progress, "several at once");
+        task_run_beside(&d->batch, d->session.model, threads, piece, row.request);
+    } else {
+        run_alone(d, piece, row.request);
+    }
+}

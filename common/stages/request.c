@@ -1,0 +1,118 @@
+#include "stages/request.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "formats/msa_read.h"
+
+/* Any other option counts, so a new one can only cause too much work, never too little. The model's name is
+ * taken from the loaded model, and a GPU's results differ only by rounding. */
+static const char IDLE_OPTIONS[] = "outdir|overwrite|shard|threads|quiet|device|cache|model";
+static const char IDLE_METADATA[] = "index|last|version";
+
+static bool is_among(const char *choices, const char *word) {
+    int place;
+    return options_parse_choice(choices, word, &place);
+}
+
+static void add_text(Digest *digest, const char *text) {
+    if (*digest->hex)
+        *digest = weights_join_digests(digest->hex, text);
+}
+
+static void add_metadata(Digest *digest, const Record *record) {
+    for (const char *key = NULL; (key = record_next_key(record, key));)
+        if (!is_among(IDLE_METADATA, key)) {
+            add_text(digest, key);
+            add_text(digest, record_get(record, key));
+        }
+}
+
+/* By its bytes, not its time: a job that copies its inputs to a node must still find its work done. */
+static void add_file(Digest *digest, const char *path) {
+    struct stat status = {0};
+    bool regular = !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    int descriptor = regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    void *bytes =
+        descriptor < 0 ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (bytes == MAP_FAILED) {
+        *digest = (Digest){0};
+        return;
+    }
+    Record file = {0};
+    record_own(&file, (Storage){bytes, status.st_size});
+    record_borrow(&file, (Array){"bytes", TYPE_U8, 1, {status.st_size}, bytes});
+    add_text(digest, weights_digest(&file).hex);
+    record_destroy(&file);
+}
+
+/* Takes the path over, which is NULL where a folder has no file for the record. */
+static void add_evidence(Digest *digest, char *path) {
+    if (path)
+        add_file(digest, path);
+    else
+        add_text(digest, "none");
+    free(path);
+}
+
+static char *named_report_path(const char *given, const Record *record) {
+    return evidence_path(given, record, (const char *const[]){".hhr", NULL});
+}
+
+static char *named_structure_path(const char *given, const Record *record) {
+    char *place = text_copy(given), *colon = access(given, F_OK) == 0 ? NULL : strrchr(place, ':');
+    if (colon)
+        *colon = '\0';
+    char *path = evidence_path(place, record, (const char *const[]){".pdb", ".cif", ".ent", NULL});
+    free(place);
+    return path;
+}
+
+Digest request_of_run(const Command *command, const Settings *settings) {
+    Digest digest = weights_join_digests("TDFold", TDFOLD_VERSION);
+    Settings defaults = settings_default(settings->first, settings->last);
+    for (int table = 0; table < OPTION_TABLES && command->tables[table]; table++)
+        for (const Option *option = command->tables[table]; option->name; option++) {
+            char *value = options_value(option, settings), *usual = options_value(option, &defaults);
+            if (!is_among(IDLE_OPTIONS, option->name) && !text_equal(value, usual)) {
+                add_text(&digest, option->name);
+                add_text(&digest, value);
+            }
+            free(usual);
+            free(value);
+        }
+    Texts libraries = settings->encode.evidence.libraries;
+    for (int k = 0; k < libraries.count; k++)
+        add_file(&digest, libraries.items[k]);
+    if (settings->diffuse.noise)
+        add_file(&digest, settings->diffuse.noise);
+    return digest;
+}
+
+Digest request_of_record(Digest digest, const Settings *settings, const Record *record, const Model *model,
+                         Stage first) {
+    add_metadata(&digest, record);
+    add_text(&digest, weights_digest(record).hex);
+    add_text(&digest, model->name);
+    for (Stage stage = first; stage < STAGES; stage++) {
+        add_text(&digest, model_file(model, stage)->digest.hex);
+        add_metadata(&digest, &model_file(model, stage)->record);
+    }
+    const EvidenceSettings *evidence = &settings->encode.evidence;
+    if (evidence->msa)
+        add_evidence(&digest, evidence_path(evidence->msa, record, MSA_ENDINGS));
+    if (evidence->hhr)
+        add_evidence(&digest, named_report_path(evidence->hhr, record));
+    if (evidence->native)
+        add_evidence(&digest, named_structure_path(evidence->native, record));
+    for (int k = 0; k < evidence->templates.count; k++)
+        add_evidence(&digest, named_structure_path(evidence->templates.items[k], record));
+    return digest;
+}

@@ -31,12 +31,15 @@ enum { LOGITS_DIST = 0, LOGITS_OMEGA = 37, LOGITS_THETA = 73, LOGITS_PHI = 109, 
 /* The folder goes on, after its logits, to the CA distance, that distance's error, and the handedness. */
 enum { TRACE_OUTPUTS = 3 };
 
+#define CA_DISTANCE_REACH 3.0f /* outputs are clamped at these */
+#define CA_ERROR_REACH 4.0f
+
 HOST_DEVICE float bins_ca_distance(float output) {
-    return 12 * expf(CLAMP(output, -3.0f, 3.0f));
+    return 12 * expf(CLAMP(output, -CA_DISTANCE_REACH, CA_DISTANCE_REACH));
 }
 
 HOST_DEVICE float bins_ca_error(float output) {
-    return 0.05f + expf(MIN(output, 4.0f));
+    return 0.05f + expf(MIN(output, CA_ERROR_REACH));
 }
 
 /* The image that the sampler denoises: the distance as nine bumps and a flag for "near", then the sine and

@@ -49,4 +49,5 @@ struct Backend {
     /* Fused forms. Where one is NULL, its operation is composed of the others. */
     void (*dense)(Backend *backend, const Dense *dense, Tensor out);
     void (*attention)(Backend *backend, const Attention *attention);
+    void (*correlate)(Backend *backend, const Correlation *correlation);
 };

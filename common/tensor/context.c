@@ -176,17 +176,50 @@ Scope context_scope(const Context *c) {
     return c->arena.next_serial;
 }
 
+static bool holds(const Context *c, int place, const void *data) {
+    return (uintptr_t)data - (uintptr_t)base(c) - c->arena.blocks[place].offset < c->arena.blocks[place].size;
+}
+
+static void give_back(Context *c, int place) {
+    set_usable(c, c->arena.blocks[place].offset, c->arena.blocks[place].size, false);
+    arena_give_back(&c->arena, place);
+}
+
 void context_keep(Context *c, Scope scope, const Tensor *kept, int count) {
-    for (int place = c->arena.count - 1; place >= 0 && !c->failed; place--) {
-        ArenaBlock block = c->arena.blocks[place];
-        bool needed = block.serial < scope;
+    for (int place = c->arena.count - 1; place >= 0 && !c->failed && !c->recording; place--) {
+        bool needed = c->arena.blocks[place].serial < scope;
         for (int k = 0; k < count; k++)
-            needed = needed || (uintptr_t)kept[k].data - (uintptr_t)base(c) - block.offset < block.size;
-        if (!needed) {
-            set_usable(c, block.offset, block.size, false);
-            arena_give_back(&c->arena, place);
-        }
+            needed = needed || holds(c, place, kept[k].data);
+        if (!needed)
+            give_back(c, place);
     }
+}
+
+static int place_of(const Context *c, const void *data) {
+    int place = data ? c->arena.count - 1 : -1;
+    while (place >= 0 && !holds(c, place, data))
+        place--;
+    return place;
+}
+
+Span context_span(Context *c, const void *data) {
+    int place = place_of(c, data);
+    context_require(c, place >= 0, "recording");
+    return place < 0 ? (Span){(char *)data, 1}
+                     : (Span){base(c) + c->arena.blocks[place].offset, c->arena.blocks[place].size};
+}
+
+void *context_take_lasting(Context *c, size_t bytes) {
+    void *data = take(c, bytes);
+    if (data)
+        c->arena.blocks[place_of(c, data)].serial = 0;
+    return data;
+}
+
+void context_give_back(Context *c, const void *lasting) {
+    int place = place_of(c, lasting);
+    if (place >= 0)
+        give_back(c, place);
 }
 
 Tensor context_result(Context *c, Scope scope, Tensor result) {

@@ -17,6 +17,8 @@ typedef struct {
     size_t capacity;
     bool rehearsing, failed;
     Error error;
+    struct Tape *tape; /* in training; see tape.h */
+    bool recording;
 } Context;
 
 Context context_create(Backend *backend);
@@ -55,6 +57,16 @@ typedef uint64_t Scope;
 Scope context_scope(const Context *c);
 void context_keep(Context *c, Scope scope, const Tensor *kept, int count);
 #define KEEP(c, scope, ...) context_keep(c, scope, (Tensor[]){__VA_ARGS__}, COUNT(((Tensor[]){__VA_ARGS__})))
+
+/* For the tape: the block that a tensor lies in, and memory that no scope releases. */
+typedef struct {
+    char *start;
+    size_t size;
+} Span;
+
+Span context_span(Context *c, const void *data);
+void *context_take_lasting(Context *c, size_t bytes);
+void context_give_back(Context *c, const void *lasting); /* or NULL */
 
 /* KEEP for one result, which it returns. */
 Tensor context_result(Context *c, Scope scope, Tensor result);

@@ -36,7 +36,7 @@ typedef struct {
 } ByteMatrix;
 
 /* A linear layer, or with a window a convolution over the first two axes that pads with zeros. */
-typedef struct {
+typedef struct Linear {
     int outputs, inputs, height, width;
     Tensor bias;
     void *packed; /* the back end's own form of the weights */
@@ -44,6 +44,13 @@ typedef struct {
     Array source;     /* [outputs, inputs, height, width] on the host; after packing, only if `mapped` */
     bool mapped;      /* too large to copy for nothing: a CPU reads the weights where they lie */
     ByteMatrix bytes; /* if it has values, a CPU reads them instead of `source` */
+
+    /* For training. */
+    Tensor weights; /* if they are a variable: [1, outputs, depth], as variables.h orders them */
+    const struct Linear *transposed; /* takes a gradient from the outputs back to the inputs */
+    bool takes_gradients;            /* it is such a layer, whose inputs may be too small for halves */
+    bool symmetric;                  /* its window is the mean of `weights` and their transpose */
+    bool source_on_device;
 } Linear;
 
 HOST_DEVICE int linear_depth(const Linear *layer) {
@@ -78,6 +85,29 @@ typedef struct Dense {
 HOST_DEVICE int window_row(int i, int down, int image_rows) {
     int within = i % image_rows + down;
     return within >= 0 && within < image_rows ? i + down : -1;
+}
+
+/* The gradient of a layer's weights, from its input x and its output's gradient dy, as a sum of `parts`:
+ * [parts, outputs, depth]. Each part is for an equal run of places in the images, padded for the window. */
+typedef struct {
+    const Linear *layer;
+    Tensor x, dy;
+    int images;
+    Tensor parts;
+} Correlation;
+
+HOST_DEVICE int correlation_row(const Correlation *work) {
+    return ROUND_UP(work->x.shape[1] + work->layer->width / 2, 2);
+}
+
+HOST_DEVICE int64_t correlation_places(const Correlation *work) {
+    return (int64_t)correlation_row(work) * (work->x.shape[0] + (work->images - 1) * (work->layer->height / 2));
+}
+
+/* Enough for the threads to share, and few enough that adding them up costs little. */
+HOST_DEVICE int correlation_parts(const Correlation *work) {
+    int64_t parts = correlation_places(work) / (1024 + work->layer->outputs * linear_depth(work->layer) / 512);
+    return (int)CLAMP(ROUND_UP(parts, 2), 1, 64);
 }
 
 /* out (+)= scale * a b, for each matrix of a batch: [N, M, K] by [N, K, P]. */

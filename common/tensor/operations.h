@@ -41,7 +41,24 @@
     X(eliminate, TraceItems, ROW) \
     X(majorise, TraceItems, ROW) \
     X(handedness, TraceItems, POINT) \
-    X(mirror, TraceItems, POINT)
+    X(mirror, TraceItems, POINT) \
+    X(column_sums, RowItems, ROW) \
+    X(offset_sums, RowItems, ROW) \
+    X(slope, SlopeItems, ROW) \
+    X(norm_back, NormBackItems, ROW) \
+    X(softmax_back, SlopeItems, ROW) \
+    X(scatter, GatherItems, ROW) \
+    X(relative_frames_back, RelativeBackItems, POINT) \
+    X(move_frames_back, MoveBackItems, POINT) \
+    X(contact_hints_back, HintBackItems, POINT) \
+    X(attend_template_back, AttendBackItems, POINT) \
+    X(cross_entropy, LossItems, ROW) \
+    X(trace_loss, LossItems, POINT) \
+    X(choice_loss, LossItems, POINT) \
+    X(aligned_error, FrameLossItems, POINT) \
+    X(peptide_loss, FrameLossItems, POINT) \
+    X(residue_lddt, FrameLossItems, POINT) \
+    X(moments, MomentItems, ROW)
 // clang-format on
 
 #define X(name, Items, team) OPERATION_##name,

@@ -14,17 +14,28 @@ typedef struct {
     float constant;
     Activation activation;
     Tensor gate, residual;
-    Tensor into; /* where the result goes, if given; it may be one of the operands */
+    Tensor
+        into; /* where the result goes, if given; if it is an operand too, a tape makes a new tensor instead */
 } Blend;
 
 Tensor op_blend(Context *c, const Blend *blend);
 Tensor op_add(Context *c, Tensor a, Tensor b);
+Tensor op_times(Context *c, Tensor a, Tensor b);
 Tensor op_scale(Context *c, Tensor x, float scale);
 Tensor op_copy(Context *c, Tensor x);                         /* to a contiguous tensor */
 Tensor op_copy_into(Context *c, Tensor x, Tensor into);       /* gives `into` */
 Tensor op_contiguous(Context *c, Tensor x);                   /* x itself, if it already is */
 Tensor op_joined(Context *c, const Tensor *parts, int count); /* along the channels */
 Tensor op_symmetrised(Context *c, Tensor pairs);
+Tensor op_symmetric_window(Context *c, Tensor weights, const Linear *layer); /* in the order of its `weights` */
+
+enum { CLEAR_UNIT = 64 };
+Tensor op_zeros(Context *c, int rows, int columns, int channels);
+void op_clear(Context *c, float *block, size_t count); /* a multiple of CLEAR_UNIT */
+
+Tensor op_sums_along(Context *c, Tensor x,
+                     int axis);                  /* which is left with size 1; for gradients, and has none */
+Tensor op_offset_sums(Context *c, Tensor pairs); /* [1, 2 L - 1, C], by j - i; likewise */
 
 /* Over each row's channels. */
 Tensor op_norm(Context *c, Tensor x, const Norm *norm);
@@ -56,6 +67,8 @@ Tensor op_from_patches(Context *c, Tensor patches, Tensor skip);
 /* Normal numbers that depend on the key and their place alone. */
 Tensor op_noise(Context *c, int rows, int columns, int channels, uint64_t key, float deviation);
 
+Tensor op_logistic_noise(Context *c, int rows, int columns, int channels, uint64_t key);
+
 /* The products, which layers.h describes. `out` may be left out. */
 Tensor op_dense(Context *c, const Dense *dense);
 Tensor op_linear(Context *c, Tensor x, const Linear *layer);
@@ -68,6 +81,7 @@ Tensor op_attention(Context *c, Tensor query, Tensor key, Tensor value, int head
 Tensor op_causal_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads);
 
 /* For the operations' own checks. */
+Tensor op_new_like(Context *c, Tensor x);
 bool op_is_real(Tensor t);
 bool op_has_shape(Tensor t, Type type, int rows, int columns, int channels);
 bool op_has_rows(Tensor t, Type type, int rows, int columns, int channels); /* and runs along its channels */

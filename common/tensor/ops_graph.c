@@ -1,7 +1,7 @@
 #include "tensor/ops_graph.h"
 
+#include "tensor/backward.h"
 #include "tensor/elements/graph.h"
-#include "tensor/ops.h"
 
 static int check_points(Context *c, Tensor points) {
     context_require(c, op_has_rows(points, TYPE_F32, 1, MAX(points.shape[1], 3), 3), "points");
@@ -38,6 +38,8 @@ RelativeFrames op_relative_frames(Context *c, Frames frames, Tensor neighbours) 
     items.seen = context_new(c, TYPE_F32, length, count, RELATIVE_CHANNELS);
     items.directions = context_new(c, TYPE_F32, length, count, 3);
     context_run(c, OPERATION_relative_frames, &items, length, count);
+    if (NEEDS_GRADIENT(c, frames.rotations, frames.points))
+        RECORD(c, backward_relative_frames, items, items.seen, items.directions);
     return (RelativeFrames){items.seen, items.directions};
 }
 
@@ -50,5 +52,7 @@ Frames op_move_frames(Context *c, Frames frames, Tensor moves, Tensor pulls) {
     items.new_rotations = context_new(c, TYPE_F32, 1, length, 9);
     items.new_points = context_new(c, TYPE_F32, 1, length, 3);
     context_run(c, OPERATION_move_frames, &items, 1, length);
+    if (NEEDS_GRADIENT(c, frames.rotations, frames.points, moves, pulls))
+        RECORD(c, backward_move_frames, items, items.new_rotations, items.new_points);
     return (Frames){items.new_rotations, items.new_points};
 }

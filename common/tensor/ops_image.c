@@ -1,7 +1,7 @@
 #include "tensor/ops_image.h"
 
+#include "tensor/backward.h"
 #include "tensor/elements/image.h"
-#include "tensor/ops.h"
 
 static Tensor basis(Context *c) {
     float values[BASIS_ROWS][BASIS_BINS] = {0};
@@ -26,6 +26,8 @@ Tensor op_contact_hints(Context *c, int length, Tensor given, Tensor predicted) 
                     "hints");
     HintItems items = {context_new(c, TYPE_F32, length, length, 2), given, predicted};
     context_run(c, OPERATION_contact_hints, &items, length, length);
+    if (NEEDS_GRADIENT(c, predicted))
+        RECORD(c, backward_contact_hints, items, items.out);
     return items.out;
 }
 
@@ -49,6 +51,8 @@ Tensor op_attend_template(Context *c, Tensor state, Tensor query, Tensor key_val
     AttendTemplateItems items = {
         context_new(c, TYPE_F32, length, length, width + heads), state, query, key_value, match, heads};
     context_run(c, OPERATION_attend_template, &items, length, length);
+    if (NEEDS_GRADIENT(c, state, query, key_value))
+        RECORD(c, backward_attend_template, items, items.out);
     return items.out;
 }
 

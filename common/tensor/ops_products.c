@@ -2,7 +2,7 @@
  * against, and what runs on a back end that does not fuse it. */
 #include <math.h>
 
-#include "tensor/ops.h"
+#include "tensor/backward.h"
 
 enum { MOST_SCORES = 1 << 26 }; /* the floats that unfused attention holds at a time */
 
@@ -99,11 +99,12 @@ Tensor op_dense(Context *c, const Dense *dense) {
     if (!context_require(c, channels > 0 && gate_fits, "dense"))
         return (Tensor){0};
     d.gate = d.gate ? &gate : NULL;
-    if (!c->backend->dense)
-        return unfused_dense(c, &d);
-    Tensor out = new_result(c, d.input[0], channels, d.planar);
-    if (context_is_live(c))
+    bool recording = tape_pause(c);
+    Tensor out = c->backend->dense ? new_result(c, d.input[0], channels, d.planar) : unfused_dense(c, &d);
+    if (c->backend->dense && context_is_live(c))
         c->backend->dense(c->backend, &d, out);
+    tape_resume(c, recording);
+    backward_record_dense(c, &d, out);
     return out;
 }
 
@@ -123,7 +124,8 @@ static Tensor matrices(Context *c, Tensor t, int batch) {
 Tensor op_matmul(Context *c, Matmul m) {
     int batch = MAX(m.a.shape[0], m.b.shape[0]), rows = m.a.shape[1], columns = m.b.shape[2];
     context_require(c, tensor_given(m.out) || !m.accumulate, "matmul");
-    if (!tensor_given(m.out))
+    bool borrowed = tensor_given(m.out);
+    if (!borrowed)
         m.out = context_new(c, TYPE_F32, batch, rows, columns);
     Scope scope = context_scope(c);
     m.a = matrices(c, m.a, batch);
@@ -132,6 +134,8 @@ Tensor op_matmul(Context *c, Matmul m) {
                 op_has_shape(m.out, TYPE_F32, batch, rows, columns) && tensor_runs_along(m.out, 2);
     if (context_require(c, fits, "matmul") && context_is_live(c))
         c->backend->matmul(c->backend, &m);
+    if (NEEDS_GRADIENT(c, m.a, m.b))
+        tape_record(c, (Step){backward_matmul, &m, sizeof m, {m.out}, borrowed});
     return context_result(c, scope, m.out);
 }
 
@@ -150,7 +154,7 @@ static void unfused_attention(Context *c, const Attention *a, Tensor mask) {
                          .scale = 1 / sqrtf((float)a->key.shape[2])};
         Tensor weights = op_matmul(c, scores);
         if (tensor_given(mask))
-            op_blend(
+            weights = op_blend(
                 c, &(Blend){.terms = {{weights, 1}, {view_slice(mask, 1, first, count), 1}}, .into = weights});
         weights = op_softmax(c, weights);
         op_matmul(c, (Matmul){weights, a->value, view_slice(a->out, 1, first, count), .scale = 1});
@@ -179,7 +183,8 @@ static Tensor attention(Context *c, Tensor query, Tensor key, Tensor value, int 
                     op_has_shape(a.value, TYPE_F32, heads, keys, size) && keys <= MOST_KEYS &&
                     size <= WIDEST_HEAD &&
                     (!tensor_given(roots) || op_has_rows(roots, TYPE_F32, heads, queries, keys));
-        if (context_require(c, fits, "attention") && (!c->backend->attention || tensor_given(mask)))
+        if (context_require(c, fits, "attention") &&
+            (!c->backend->attention || tensor_given(mask) || NEEDS_GRADIENT(c, query, key, value)))
             unfused_attention(c, &a, mask);
         else if (context_is_live(c))
             c->backend->attention(c->backend, &a);

@@ -17,6 +17,9 @@ Parameters parameters_create(Backend *backend, const Record *record) {
 void parameters_destroy(Parameters *p) {
     for (int k = 0; k < p->slab_count; k++)
         p->backend->release(p->backend, p->slabs[k].block, p->slabs[k].size);
+    for (int k = 0; k < p->kept_count; k++)
+        free(p->kept[k]);
+    free(p->kept);
     free(p->slabs);
     *p = (Parameters){0};
 }
@@ -133,9 +136,21 @@ static Tensor upload(Parameters *p, const float *values, int rows, int columns) 
     return view_memory(data, TYPE_F32, 1, rows, columns);
 }
 
+static Tensor variable_for(const Parameters *p, const Array *array) {
+    if (!p->variables)
+        return (Tensor){0};
+    char *name = text_format("%s%s", p->owner ? p->owner : "", array->name);
+    Tensor variable = variables_find(p->variables, name);
+    free(name);
+    return variable;
+}
+
 static Tensor load(Parameters *p, const Array *array, bool transposed) {
     if (!array)
         return (Tensor){0};
+    Tensor variable = variable_for(p, array);
+    if (tensor_given(variable))
+        return transposed ? view_swapped(variable) : variable;
     int columns = (int)array->shape[array->rank - 1], rows = (int)(array_count(array) / columns);
     float *values = floats_of(array);
     for (size_t k = 0; transposed && k < array_count(array); k++)
@@ -173,6 +188,7 @@ static Linear describe(Parameters *p, const char *name) {
     if (!weight)
         return (Linear){0};
     Linear layer = {.outputs = (int)weight->shape[0], .inputs = (int)weight->shape[1], .source = *weight};
+    layer.weights = variable_for(p, weight);
     layer.height = weight->rank == 4 ? (int)weight->shape[2] : 1;
     layer.width = weight->rank > 2 ? (int)weight->shape[weight->rank - 1] : 1;
     require(p, weight, layer.height % 2 && layer.width % 2);
@@ -181,14 +197,52 @@ static Linear describe(Parameters *p, const char *name) {
     return layer;
 }
 
-static Linear packed(Parameters *p, Linear layer) {
+static Linear packed_alone(Parameters *p, Linear layer, bool fills) {
     size_t bytes = p->failed ? 0 : p->backend->packed_size(p->backend, &layer);
     layer.packed = bytes ? allocate(p, bytes) : NULL;
-    if (layer.packed)
+    if (layer.packed && fills)
         p->backend->pack(p->backend, &layer);
     if (!layer.mapped)
         layer.source = (Array){0};
     return layer;
+}
+
+static const Linear *keep(Parameters *p, Linear layer) {
+    Linear *copy = *APPEND(p->kept, p->kept_count) = NEW(Linear, 1);
+    *copy = layer;
+    return copy;
+}
+
+/* From the outputs to the inputs, with the window turned half round. */
+static Linear transpose(Parameters *p, const Linear *layer, bool fills) {
+    Linear back = {layer->inputs, layer->outputs, layer->height, layer->width, .takes_gradients = true};
+    size_t taps = (size_t)layer->height * layer->width, count = taps * layer->inputs * layer->outputs;
+    float *from = fills ? floats_of(&layer->source) : NULL, *to = fills ? NEW(float, count) : NULL;
+    for (size_t output = 0, k = 0; fills && k < count; output++)
+        for (size_t input = 0; input < (size_t)layer->inputs; input++)
+            for (size_t tap = taps; tap > 0; tap--)
+                to[(input * layer->outputs + output) * taps + tap - 1] = from[k++];
+    back.source = (Array){.type = TYPE_F32, .rank = 1, .shape = {(int64_t)count}, .data = to};
+    require(p, &layer->source, linear_depth(&back) <= WIDEST_LAYER);
+    back = packed_alone(p, back, fills);
+    free(from);
+    free(to);
+    return back;
+}
+
+static Linear packed(Parameters *p, Linear layer) {
+    bool constant = !tensor_given(layer.weights);
+    layer.mapped = layer.mapped && constant;
+    if (!p->failed && (p->differentiable || !constant))
+        layer.transposed = keep(p, transpose(p, &layer, constant));
+    layer = packed_alone(p, layer, constant);
+    return constant ? layer : *keep(p, layer);
+}
+
+void parameters_refresh(Context *c, const Parameters *p) {
+    for (int k = 0; k < p->kept_count; k++)
+        if (tensor_given(p->kept[k]->weights))
+            variables_pack(c, p->kept[k]);
 }
 
 Linear parameters_linear(Parameters *p, const char *name) {
@@ -202,6 +256,8 @@ Linear parameters_linear_part(Parameters *p, const char *name, int first_output,
     layer.source.data = (char *)layer.source.data +
                         (size_t)first_output * linear_depth(&layer) * array_type_size(layer.source.type);
     layer.source.shape[0] = layer.outputs = outputs;
+    if (tensor_given(layer.weights))
+        layer.weights = view_slice(layer.weights, 1, first_output, outputs);
     if (tensor_given(layer.bias))
         layer.bias = view_slice(layer.bias, 2, first_output, outputs);
     return packed(p, layer);
@@ -212,6 +268,7 @@ Linear parameters_symmetric_window(Parameters *p, const char *name) {
     if (p->failed || !require(p, &layer.source, layer.height == layer.width))
         return (Linear){0};
     int side = layer.width;
+    layer.symmetric = true;
     float *values = floats_of(&layer.source);
     for (float *window = values; window < values + array_count(&layer.source); window += side * side)
         for (int i = 0; i < side; i++)
@@ -233,7 +290,7 @@ static const void *column_values(Parameters *p, const char *name, const char *su
 }
 
 Linear parameters_mapped_linear(Parameters *p, const char *name) {
-    const Array *bytes = find(p, name, ".bytes");
+    const Array *bytes = parameters_has(p, name) ? NULL : find(p, name, ".bytes");
     if (!bytes) {
         Linear layer = describe(p, name);
         layer.mapped = linear_depth(&layer) == layer.inputs;

@@ -2,8 +2,7 @@
  * failure sticks, so a network loads everything and the caller checks once. */
 #pragma once
 
-#include "formats/record.h"
-#include "tensor/backend.h"
+#include "tensor/variables.h"
 
 typedef struct {
     char *block;
@@ -18,12 +17,23 @@ typedef struct {
     int slab_count;
     bool failed;
     Error error;
+
+    /* For training; set the first three before loading. An array whose name, after `owner`, is a variable's is
+     * read from there. */
+    bool differentiable; /* gradients will pass through the layers */
+    const Variables *variables;
+    const char *owner;
+    Linear **kept; /* the transposed layers, and a copy of each layer that is a variable */
+    int kept_count;
 } Parameters;
 
 Parameters parameters_create(Backend *backend, const Record *record);
 void parameters_destroy(Parameters *p); /* ends all that it loaded */
 bool parameters_check(const Parameters *p, Error *error);
 void parameters_fail(Parameters *p, const char *format, ...) PRINTF(2);
+
+/* Packs the layers that are variables: before their first use, and whenever they have changed. */
+void parameters_refresh(Context *c, const Parameters *p);
 
 /* The names given from here on follow this prefix, such as "generator.unet.down.0.1.". */
 void parameters_enter(Parameters *p, const char *format, ...) PRINTF(2);

@@ -43,6 +43,17 @@ static void activations(Trial *t) {
     }
 }
 
+static void mild_activations(Trial *t) {
+    Tensor x = trial_normal(t, 2, t->length, 19),
+           positive = op_blend(t->c, &(Blend){{{x, 0.2f}}, .constant = 1});
+    TIMED(t) {
+        for (Activation a = ACTIVATION_NONE; a < ACTIVATION_GLU; a++) {
+            Tensor in = a == ACTIVATION_SQRT || a == ACTIVATION_RECIPROCAL ? positive : x;
+            trial_result(t, op_blend(t->c, &(Blend){{{in, 1.5f}}, .activation = a, .gate = x}));
+        }
+    }
+}
+
 static void norm(Trial *t) {
     Tensor x = op_blend(t->c, &(Blend){{{trial_normal(t, t->length, t->length, 67), 1}}, .constant = 5});
     Norm weights = trial_norm(t, 67);
@@ -94,7 +105,7 @@ static void gather(Trial *t) {
 }
 
 static void rotary(Trial *t) {
-    Tensor x = trial_normal(t, 1, t->length, 5 * 70), turns = trial_normal(t, 1, t->length, 70);
+    Tensor x = trial_normal(t, 1, t->length, 5 * 70), turns = trial_constant(t, 1, t->length, 70);
     TIMED(t) {
         trial_result(t, op_rotary(t->c, x, turns));
     }
@@ -116,17 +127,18 @@ static void noise(Trial *t) {
 }
 
 const Case GENERAL_CASES[] = {
-    {"blend", blend_stretched, EXACT},
-    {"blend-planar-glu", blend_planar_glu, EXACT},
-    {"activations", activations, EXACT},
-    {"norm", norm, EXACT},
-    {"norm-planar", norm_planar, EXACT},
-    {"group-norm", group_norm, EXACT},
-    {"softmax", softmax, EXACT},
-    {"sums", sums, EXACT},
-    {"gather", gather, EXACT},
-    {"rotary", rotary, EXACT},
-    {"patches", patches, EXACT},
-    {"noise", noise, EXACT},
+    {"blend", blend_stretched, EXACT, SMOOTH},
+    {"blend-planar-glu", blend_planar_glu, EXACT, SMOOTH},
+    {"activations", activations, EXACT, NO_GRADIENT},
+    {"mild-activations", mild_activations, EXACT, SMOOTH},
+    {"norm", norm, EXACT, SMOOTH},
+    {"norm-planar", norm_planar, EXACT, SMOOTH},
+    {"group-norm", group_norm, EXACT, SMOOTH},
+    {"softmax", softmax, EXACT, SMOOTH},
+    {"sums", sums, EXACT, SMOOTH},
+    {"gather", gather, EXACT, SMOOTH},
+    {"rotary", rotary, EXACT, SMOOTH},
+    {"patches", patches, EXACT, SMOOTH},
+    {"noise", noise, EXACT, NO_GRADIENT},
     {0},
 };

@@ -20,8 +20,10 @@ typedef struct {
 } Harness;
 
 static const int AWKWARD_LENGTHS[] = {5, 33, 50};
+static const int GRADIENT_LENGTHS[] = {7, 37}; /* the first also for finite differences */
 static const double TOLERANCES[] = {[EXACT] = 1e-4, [ROUNDED] = 2e-3, [BYTES] = 2e-2}; /* relative RMS */
-static const double TIES = 2e-3; /* the share of bins that may fall on the other side of an edge */
+static const double GRADIENT_SLACK = 3; /* a sum over all pixels may nearly cancel */
+static const double TIES = 2e-3;        /* the share of bins that may fall on the other side of an edge */
 
 enum { MOST_BACKENDS = 16, TIMING_LENGTH = 150 };
 
@@ -73,21 +75,25 @@ static double excess(const Record *got, const Record *expected, double tolerance
 }
 
 /* Prints a line for each back end that fails, or when timing for each. Gives the number of failures. */
-static int run_case(const Harness *harness, const Case *which, int length, Context *contexts, int count) {
+static int run_case(const Harness *harness, const Case *which, int length, Mode mode, Context *contexts,
+                    int count) {
     Error error;
-    Trial plain = {&contexts[0], length, .time_limit = harness->time ? 1e-9 : 0};
+    Trial plain = {&contexts[0], length, .time_limit = harness->time ? 1e-9 : 0, .mode = mode};
     int failures =
         !trial_run(&plain, which, &error) && printf("FAILED: %s on plain: %s\n", which->name, error.message);
+    if (mode != VALUES && length == GRADIENT_LENGTHS[0])
+        failures += gradients_check(&plain, which);
     for (Context *c = contexts + 1; c < contexts + count && plain.results.count; c++) {
-        Trial trial = {c, length, .time_limit = harness->time ? 0.2 : 0};
+        Trial trial = {c, length, .time_limit = harness->time ? 0.2 : 0, .mode = mode};
         bool mixed = c->backend->precision == PRECISION_MIXED, ran = trial_run(&trial, which, &error);
         double worst = 0;
-        bool passed = ran && excess(&trial.results, &plain.results, TOLERANCES[mixed ? which->rounding : EXACT],
+        bool passed = ran && excess(&trial.results, &plain.results,
+                                    TOLERANCES[mixed ? which->rounding : EXACT] * (mode ? GRADIENT_SLACK : 1),
                                     &worst) <= 1;
         if (harness->time || !passed)
-            printf("%s\t%d\t%s\t%s\t%.1e\t%.3f\t%.3f\t%.0f\t%s\n", which->name, length, c->backend->name,
-                   mixed ? "mixed" : "f32", worst, 1e3 * plain.seconds, 1e3 * trial.seconds,
-                   2e-9 * trial.multiplications / trial.seconds,
+            printf("%s%s\t%d\t%s\t%s\t%.1e\t%.3f\t%.3f\t%.0f\t%s\n", which->name, mode ? " gradient" : "",
+                   length, c->backend->name, mixed ? "mixed" : "f32", worst, 1e3 * plain.seconds,
+                   1e3 * trial.seconds, 2e-9 * trial.multiplications / trial.seconds,
                    passed ? "ok"
                    : ran  ? "FAILED"
                           : error.message);
@@ -125,6 +131,20 @@ static bool is_wanted(const Harness *harness, const Case *which) {
     return harness->only.count == 0;
 }
 
+/* Gives the number of failures, and adds to `runs`. */
+static int run_every_way(const Harness *harness, const Case *which, Context *contexts, int count, int *runs) {
+    int fixed = harness->length ? harness->length : harness->time ? TIMING_LENGTH : 0, failures = 0;
+    for (int k = 0; k < (fixed ? 1 : COUNT(AWKWARD_LENGTHS)); k++, *runs += count - 1)
+        failures += run_case(harness, which, fixed ? fixed : AWKWARD_LENGTHS[k], VALUES, contexts, count);
+    if (which->gradient == NO_GRADIENT || harness->time)
+        return failures;
+    int short_length = GRADIENT_LENGTHS[0], long_length = fixed ? fixed : GRADIENT_LENGTHS[1];
+    *runs += 3 * (count - 1);
+    return failures + run_case(harness, which, short_length, INPUT_GRADIENTS, contexts, count) +
+           run_case(harness, which, short_length, ALL_GRADIENTS, contexts, count) +
+           run_case(harness, which, long_length, ALL_GRADIENTS, contexts, count);
+}
+
 int main(int argc, char **argv) {
     static const Option OPTIONS[] = {
         {"device", "cpu|cuda[:N]", "the back end to check (default cpu)", OPTION_TEXT,
@@ -146,16 +166,12 @@ int main(int argc, char **argv) {
         return status;
     machine_use_threads(harness.threads);
     Context contexts[MOST_BACKENDS];
-    int count = open_backends(&harness, contexts), fixed = harness.length ? harness.length
-                                                           : harness.time ? TIMING_LENGTH
-                                                                          : 0;
+    int count = open_backends(&harness, contexts);
     puts("case\tlength\tback end\tprecision\terror\tplain ms\tms\tGFLOP/s\tverdict");
-    const Case *tables[] = {GENERAL_CASES, PRODUCT_CASES, PROTEIN_CASES};
+    const Case *tables[] = {GENERAL_CASES, PRODUCT_CASES, PROTEIN_CASES, TRAINING_CASES};
     for (int table = 0; table < COUNT(tables); table++)
         for (const Case *which = tables[table]; which->name; which++)
-            for (int k = 0; is_wanted(&harness, which) && k < (fixed ? 1 : COUNT(AWKWARD_LENGTHS));
-                 k++, runs += count - 1)
-                failures += run_case(&harness, which, fixed ? fixed : AWKWARD_LENGTHS[k], contexts, count);
+            failures += is_wanted(&harness, which) ? run_every_way(&harness, which, contexts, count, &runs) : 0;
     failures += harness.only.count ? 0 : count_unreached();
     printf("# %d comparisons on %d back ends; %d failed\n", runs, count - 1, failures);
     for (int k = 0; k < count; k++) {

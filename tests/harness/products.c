@@ -134,7 +134,7 @@ static void matmul_layouts(Trial *t) {
             Tensor a = k & 1 ? view_swapped(trial_normal(t, 3, depth, rows)) : trial_normal(t, 3, rows, depth);
             Tensor b =
                 k & 2 ? view_swapped(trial_normal(t, 1, columns, depth)) : trial_normal(t, 3, depth, columns);
-            Tensor out = trial_normal(t, 1, rows, 3 * columns + 2);
+            Tensor out = trial_constant(t, 1, rows, 3 * columns + 2);
             op_matmul(t->c, (Matmul){a, b, view_heads(view_slice(out, 2, 1, 3 * columns), 3), -0.5f,
                                      .accumulate = k % 3});
             trial_result(t, out);
@@ -180,13 +180,22 @@ static void causal_attention(Trial *t) {
 }
 
 const Case PRODUCT_CASES[] = {
-    {"triangle-edges", triangle_edges, ROUNDED},   {"triangles", triangles, ROUNDED},
-    {"triangle-out", triangle_out, ROUNDED},       {"convolution-64", convolution_64, ROUNDED},
-    {"convolution-128", convolution_128, ROUNDED}, {"convolution-odd", convolution_odd, ROUNDED},
-    {"convolution-1d", convolution_1d, ROUNDED},   {"convolution-images", convolution_images, ROUNDED},
-    {"joined-inputs", joined_inputs, ROUNDED},     {"single-output", single_output, ROUNDED},
-    {"wide-layer", wide_layer, ROUNDED},           {"language-layer", language_layer, BYTES},
-    {"matmul-layouts", matmul_layouts, ROUNDED},   {"matmul-deep", matmul_deep, ROUNDED},
-    {"self-attention", self_attention, ROUNDED},   {"causal-attention", causal_attention, ROUNDED},
-    {"cross-attention", cross_attention, ROUNDED}, {0},
+    {"triangle-edges", triangle_edges, ROUNDED, SMOOTH},
+    {"triangles", triangles, ROUNDED, SMOOTH},
+    {"triangle-out", triangle_out, ROUNDED, SMOOTH},
+    {"convolution-64", convolution_64, ROUNDED, SMOOTH},
+    {"convolution-128", convolution_128, ROUNDED, SMOOTH},
+    {"convolution-odd", convolution_odd, ROUNDED, SMOOTH},
+    {"convolution-1d", convolution_1d, ROUNDED, SMOOTH},
+    {"convolution-images", convolution_images, ROUNDED, SMOOTH},
+    {"joined-inputs", joined_inputs, ROUNDED, SMOOTH},
+    {"single-output", single_output, ROUNDED, SMOOTH},
+    {"wide-layer", wide_layer, ROUNDED, SMOOTH},
+    {"language-layer", language_layer, BYTES, SMOOTH},
+    {"matmul-layouts", matmul_layouts, ROUNDED, SMOOTH},
+    {"matmul-deep", matmul_deep, ROUNDED, SMOOTH},
+    {"self-attention", self_attention, ROUNDED, SMOOTH},
+    {"causal-attention", causal_attention, ROUNDED, SMOOTH},
+    {"cross-attention", cross_attention, ROUNDED, SMOOTH},
+    {0},
 };

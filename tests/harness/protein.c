@@ -25,8 +25,9 @@ static Tensor coil_tensor(Trial *t, int atoms) {
 }
 
 static void contact_hints(Trial *t) {
-    Tensor given = trial_normal(t, 1, t->length, t->length),
-           predicted = trial_normal(t, 1, t->length, t->length);
+    Tensor given = op_scale(t->c, trial_constant(t, 1, t->length, t->length), 3);
+    Blend chances = {{{trial_normal(t, 1, t->length, t->length), 1}}, .activation = ACTIVATION_SIGMOID};
+    Tensor predicted = op_blend(t->c, &chances);
     TIMED(t) {
         trial_result(t, op_contact_hints(t->c, t->length, given, predicted));
     }
@@ -42,7 +43,7 @@ static void template_image(Trial *t) {
 static void attend_template(Trial *t) {
     int n = t->length;
     Tensor query = trial_normal(t, n, n, 32), key_value = trial_normal(t, n, n, 64),
-           match = trial_normal(t, 2, n, 4);
+           match = trial_constant(t, 2, n, 4);
     TIMED(t) {
         Tensor state = op_attend_template(t->c, (Tensor){0}, query, key_value, view_slice(match, 0, 0, 1), 4);
         trial_result(t, op_attend_template(t->c, state, query, view_transposed(key_value),
@@ -121,6 +122,19 @@ static void frames(Trial *t) {
     }
 }
 
+static void moving_frames(Trial *t) {
+    int n = t->length;
+    Frames start = {trial_normal(t, 1, n, 9), op_add(t->c, coil_tensor(t, 1), trial_normal(t, 1, n, 3))};
+    Tensor moves = trial_normal(t, 1, n, 6), pulls = trial_normal(t, 1, n, 3);
+    Tensor neighbours = op_neighbours(t->c, coil_tensor(t, 1), 5);
+    TIMED(t) {
+        Frames moved = op_move_frames(t->c, start, moves, pulls);
+        RelativeFrames relative = op_relative_frames(t->c, moved, neighbours);
+        trial_result(t, relative.seen);
+        trial_result(t, relative.directions);
+    }
+}
+
 static void realize(Trial *t) {
     int n = t->length;
     Vec3 *points = coil(t, n), *raw = NEW(Vec3, (size_t)n * n);
@@ -136,15 +150,16 @@ static void realize(Trial *t) {
 }
 
 const Case PROTEIN_CASES[] = {
-    {"contact-hints", contact_hints, EXACT},
-    {"template-image", template_image, EXACT},
-    {"attend-template", attend_template, EXACT},
-    {"expected-image", expected_image, EXACT},
-    {"planes", planes, EXACT},
-    {"widen-planes", widen_planes, EXACT},
-    {"pair-summary", pair_summary, EXACT},
-    {"edge-inputs", edge_inputs, EXACT},
-    {"frames", frames, EXACT},
-    {"realize", realize, EXACT},
+    {"contact-hints", contact_hints, EXACT, SMOOTH},
+    {"template-image", template_image, EXACT, NO_GRADIENT},
+    {"attend-template", attend_template, EXACT, SMOOTH},
+    {"expected-image", expected_image, EXACT, NO_GRADIENT},
+    {"planes", planes, EXACT, NO_GRADIENT},
+    {"widen-planes", widen_planes, EXACT, NO_GRADIENT},
+    {"pair-summary", pair_summary, EXACT, NO_GRADIENT},
+    {"edge-inputs", edge_inputs, EXACT, NO_GRADIENT},
+    {"frames", frames, EXACT, NO_GRADIENT},
+    {"moving-frames", moving_frames, EXACT, SMOOTH},
+    {"realize", realize, EXACT, NO_GRADIENT},
     {0},
 };

@@ -30,4 +30,5 @@ void kernels_install(Backend *table) {
     table->matmul = kernels_matmul;
     table->dense = kernels_dense;
     table->attention = kernels_attention;
+    table->correlate = kernels_correlate;
 }

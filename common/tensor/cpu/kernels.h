@@ -172,4 +172,5 @@ void kernels_pack(Backend *backend, const Linear *layer) PER_SET(kernels_pack);
 void kernels_dense(Backend *backend, const Dense *d, Tensor out) PER_SET(kernels_dense);
 void kernels_matmul(Backend *backend, const Matmul *m) PER_SET(kernels_matmul);
 void kernels_attention(Backend *backend, const Attention *a) PER_SET(kernels_attention);
+void kernels_correlate(Backend *backend, const Correlation *work) PER_SET(kernels_correlate);
 void kernels_install(Backend *table) PER_SET(kernels_install);

@@ -54,7 +54,7 @@ static bool has_window(const Linear *layer) {
 /* [1, outputs, depth], each row in the order of a window's pixels. */
 static Tensor weights_of(const Backend *backend, const Linear *layer) {
     bool half = backend->precision == PRECISION_MIXED && (layer->mapped || has_window(layer)) &&
-                linear_depth(layer) % HALF_ALIGNMENT == 0;
+                !layer->takes_gradients && linear_depth(layer) % HALF_ALIGNMENT == 0;
     return view_memory(layer->packed, half ? TYPE_F16 : TYPE_F32, 1, layer->outputs, linear_depth(layer));
 }
 
@@ -68,6 +68,16 @@ static void pack(Backend *backend, const Linear *layer) {
     Gpu *gpu = (Gpu *)backend;
     Tensor weights = weights_of(backend, layer);
     size_t depth = linear_depth(layer);
+    if (layer->source_on_device) {
+        int taps = layer->height * layer->width;
+        Tensor source =
+            view_swapped(view_memory(layer->source.data, TYPE_F32, layer->outputs, layer->inputs, taps));
+        gpu_stage(
+            gpu,
+            &(StageItems){weights.data, weights.type == TYPE_F16, source, .images = 1, .height = 1, .width = 1},
+            layer->outputs * taps);
+        return;
+    }
     int step = (int)MIN((size_t)layer->outputs, STAGING_BYTES / sizeof(float) / depth);
     bool ready = layer->source.type == TYPE_F32 && !has_window(layer);
     float *rows = ready ? NULL : NEW(float, (step + 1) * depth);

@@ -114,7 +114,8 @@ typedef struct {
     bool squared; /* for row_sums */
 } RowItems;
 
-ELEMENT void softmax_row(const float *in, float *out, int n, float scale) {
+/* Gives the logarithm of the denominator. */
+ELEMENT float softmax_row(const float *in, float *out, int n, float scale) {
     Lanes most = lanes_fill(-INFINITY), sum = lanes_fill(0);
     for (int k = 0; k < n; k += LANES)
         most = lanes_max(most, lanes_first(lanes_load(in + k, n - k), n - k, -INFINITY));
@@ -127,6 +128,7 @@ ELEMENT void softmax_row(const float *in, float *out, int n, float scale) {
     float factor = 1 / lanes_sum(sum);
     for (int k = 0; k < n; k += LANES)
         lanes_store(out + k, n - k, lanes_load(out + k, n - k) * factor);
+    return top * scale - logf(factor);
 }
 
 ELEMENT void softmax_item(const RowItems *a, int i, int j) {
@@ -159,6 +161,7 @@ ELEMENT void gather_item(const GatherItems *a, int i, int j) {
 
 typedef struct {
     Tensor out, in, turns;
+    bool back; /* turn the other way */
 } RotaryItems;
 
 /* Item (i, j) is position i of head j. */
@@ -168,7 +171,8 @@ ELEMENT void rotary_item(const RotaryItems *a, int i, int j) {
     int half = a->out.shape[2] / 2;
     for (int k = 0; k < half; k += LANES) {
         Lanes x = lanes_load(in + k, half - k), y = lanes_load(in + half + k, half - k);
-        Lanes cosine = lanes_load(turns + k, half - k), sine = lanes_load(turns + half + k, half - k);
+        Lanes cosine = lanes_load(turns + k, half - k),
+              sine = (a->back ? -1.0f : 1.0f) * lanes_load(turns + half + k, half - k);
         lanes_store(out + k, half - k, x * cosine - y * sine);
         lanes_store(out + half + k, half - k, y * cosine + x * sine);
     }
@@ -201,9 +205,14 @@ typedef struct {
     Tensor out;
     uint64_t key;
     float deviation;
+    bool logistic; /* not normal; `deviation` is then the scale */
 } NoiseItems;
 
 ELEMENT void noise_item(const NoiseItems *a, int i, int j) {
-    for (int k = 0; k < a->out.shape[2]; k++)
-        tensor_row(&a->out, i, j)[k] = a->deviation * random_normal(a->key, tensor_offset(&a->out, i, j) + k);
+    for (int k = 0; k < a->out.shape[2]; k++) {
+        uint64_t place = tensor_offset(&a->out, i, j) + k;
+        tensor_row(&a->out, i, j)[k] =
+            a->deviation *
+            (a->logistic ? -logf(1 / random_uniform(a->key, place) - 1) : random_normal(a->key, place));
+    }
 }

@@ -6,10 +6,13 @@
 
 enum { MOMENT_CHANNELS = 32 };
 
+/* What to multiply a channel by and what to add; then its group's mean, and one over its deviation. */
+enum { GROUP_TIMES, GROUP_PLUS, GROUP_MEAN, GROUP_FACTOR, GROUP_MAPS };
+
 typedef struct {
     Tensor out, in;
     Tensor moments; /* [rows, 2, C]: each channel's mean along a row of pixels, and its variance */
-    Tensor maps;    /* [images, 2, C]: what to multiply each channel by, and what to add */
+    Tensor maps;    /* [images, GROUP_MAPS, C] */
     GroupNorm norm;
     Activation activation;
 } GroupNormItems;
@@ -49,15 +52,17 @@ ELEMENT void group_maps_item(const GroupNormItems *a, int i, int j) {
     for (int k = 0; k < n; k += LANES) {
         Lanes times = factor * lanes_load((const float *)a->norm.affine.scale.data + first + k, n - k);
         Lanes plus = lanes_load((const float *)a->norm.affine.shift.data + first + k, n - k) - mean * times;
-        lanes_store(tensor_row(&a->maps, i, 0) + first + k, n - k, times);
-        lanes_store(tensor_row(&a->maps, i, 1) + first + k, n - k, plus);
+        lanes_store(tensor_row(&a->maps, i, GROUP_TIMES) + first + k, n - k, times);
+        lanes_store(tensor_row(&a->maps, i, GROUP_PLUS) + first + k, n - k, plus);
+        lanes_store(tensor_row(&a->maps, i, GROUP_MEAN) + first + k, n - k, lanes_fill(mean));
+        lanes_store(tensor_row(&a->maps, i, GROUP_FACTOR) + first + k, n - k, lanes_fill(factor));
     }
 }
 
 ELEMENT void group_norm_item(const GroupNormItems *a, int i, int j) {
     int image = i / (a->in.shape[0] / a->maps.shape[0]);
-    const float *in = tensor_row(&a->in, i, j), *times = tensor_row(&a->maps, image, 0),
-                *plus = tensor_row(&a->maps, image, 1);
+    const float *in = tensor_row(&a->in, i, j), *times = tensor_row(&a->maps, image, GROUP_TIMES),
+                *plus = tensor_row(&a->maps, image, GROUP_PLUS);
     float *out = tensor_row(&a->out, i, j);
     for (int k = 0, n = a->in.shape[2]; k < n; k += LANES) {
         Lanes x = lanes_load(in + k, n - k) * lanes_load(times + k, n - k) + lanes_load(plus + k, n - k);

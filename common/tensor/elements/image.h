@@ -62,6 +62,17 @@ typedef struct {
     int heads;
 } AttendTemplateItems;
 
+ELEMENT bool template_is_seen(const AttendTemplateItems *a, int i, int j) {
+    return *tensor_row(&a->match, 0, i) > 0 && *tensor_row(&a->match, 0, j) > 0;
+}
+
+ELEMENT float template_score(const float *query, const float *key, int head, int size) {
+    float score = 0;
+    for (int k = head * size; k < (head + 1) * size; k++)
+        score += query[k] * key[k];
+    return score / sqrtf((float)size);
+}
+
 /* A state is the values' mean under the softmax so far, then each head's log of that softmax's denominator. */
 ELEMENT void attend_template_item(const AttendTemplateItems *a, int i, int j) {
     int width = a->query.shape[2], size = width / a->heads;
@@ -69,12 +80,9 @@ ELEMENT void attend_template_item(const AttendTemplateItems *a, int i, int j) {
                 *value = key + width;
     const float *before = a->before.data ? tensor_row(&a->before, i, j) : NULL;
     float *out = tensor_row(&a->out, i, j);
-    bool aligned = *tensor_row(&a->match, 0, i) > 0 && *tensor_row(&a->match, 0, j) > 0;
+    bool aligned = template_is_seen(a, i, j);
     for (int head = 0; head < a->heads; head++) {
-        float score = 0, total = before ? before[width + head] : 0;
-        for (int k = head * size; k < (head + 1) * size; k++)
-            score += query[k] * key[k];
-        score /= sqrtf((float)size);
+        float score = template_score(query, key, head, size), total = before ? before[width + head] : 0;
         float now = aligned ? MAX(total, score) + log1pf(expf(-fabsf(total - score))) : total;
         float share = aligned ? expf(score - now) : 0;
         for (int k = head * size; k < (head + 1) * size; k++)

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -27,6 +28,9 @@ bool checkpoint_open(CheckpointPart *part, const char *folder, const char *confi
                      Error *error) {
     *part = (CheckpointPart){.path = text_format("%s/%s", folder, config)};
     json_error_t cause;
+    struct stat status;
+    if (stat(part->path, &status) == 0 && !S_ISREG(status.st_mode)) /* a record may name any folder */
+        return error_set(error, "cannot read %s: it is not a regular file", part->path);
     part->config = json_load_file(part->path, 0, &cause);
     if (!json_is_object(part->config))
         return error_set(error, "cannot read %s: %s", part->path,

@@ -14,6 +14,7 @@ typedef enum {
     ROLE_RESIDUE,
     ROLE_CHAIN,
     ROLE_NUMBER,
+    ROLE_PLACE, /* stands in for a number that the author left out */
     ROLE_INSERTION,
     ROLE_X,
     ROLE_Y,
@@ -35,6 +36,7 @@ static const struct {
     [ROLE_RESIDUE] = {"auth_comp_id", "label_comp_id", true},
     [ROLE_CHAIN] = {"auth_asym_id", "label_asym_id", false},
     [ROLE_NUMBER] = {"auth_seq_id", "label_seq_id", true},
+    [ROLE_PLACE] = {"label_seq_id", NULL, false},
     [ROLE_INSERTION] = {"pdbx_PDB_ins_code", NULL, false},
     [ROLE_X] = {"Cartn_x", NULL, true},
     [ROLE_Y] = {"Cartn_y", NULL, true},
@@ -57,6 +59,7 @@ typedef struct {
     int columns, column;
     int column_of[ROLES]; /* counted from 1; 0 for none */
     Site site;
+    bool has_number;
     double model, first_model;
 } Table;
 
@@ -119,7 +122,8 @@ static bool start_rows(Table *table, Error *error) {
 static bool store(Table *table, Role role, Token token, Error *error) {
     Site *site = &table->site;
     bool absent = token.length == 1 && !token.quoted && (*token.text == '.' || *token.text == '?');
-    bool numeric = role == ROLE_NUMBER || role >= ROLE_X, needed = role >= ROLE_X && role <= ROLE_Z;
+    bool numeric = role == ROLE_NUMBER || role == ROLE_PLACE || role >= ROLE_X,
+         needed = role >= ROLE_X && role <= ROLE_Z;
     double value = 0;
     if (absent && !needed)
         return true;
@@ -133,7 +137,8 @@ static bool store(Table *table, Role role, Token token, Error *error) {
     case ROLE_ALTERNATE: site->alternate = true; break;
     case ROLE_RESIDUE: memcpy(site->residue, token.text, length); break;
     case ROLE_CHAIN: memcpy(site->chain, token.text, length); break;
-    case ROLE_NUMBER: site->number = (int)value; break;
+    case ROLE_NUMBER: site->number = (int)value, table->has_number = true; break;
+    case ROLE_PLACE: site->number = table->has_number ? site->number : (int)value; break;
     case ROLE_INSERTION: site->insertion = (char)(length && *token.text != ' ' ? *token.text : 0); break;
     case ROLE_X: site->at.x = (float)value; break;
     case ROLE_Y: site->at.y = (float)value; break;
@@ -152,13 +157,13 @@ static bool add_value(Table *table, Token token, Entry *entry, Error *error) {
         return true;
     if (!entry->sites)
         table->first_model = table->model;
-    if (table->model == table->first_model)
-        entry_add(entry, &table->site);
-    else
+    if (table->model != table->first_model)
         table->state = DONE;
+    bool sound = table->state == DONE || entry_add(entry, &table->site, error);
     table->column = 0;
     table->site = (Site){0};
-    return true;
+    table->has_number = false;
+    return sound;
 }
 
 static bool end_rows(Table *table, Error *error) {

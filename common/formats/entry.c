@@ -1,5 +1,6 @@
 #include "formats/entry.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,8 @@
 
 static const float LONGEST_PEPTIDE_BOND = 2, LONGEST_CA_STEP = 4.3f;
 static const double LARGEST_NUMBER = 1e9;
+static const float FURTHEST = 1e5f; /* Å. Floats are 0.01 Å apart there */
+enum { MOST_RESIDUES = 1000000, MOST_CHAINS = 100000 };
 enum { LONGEST_ID = 1 << 16, LONGEST_ALTERNATE = 1000 /* residues */ };
 
 /* The commonest modified residues, and force fields' names for protonation states, by their parent. */
@@ -73,14 +76,12 @@ static int slot_of(const char *name, int kind, int last) {
 
 /* Chains without names, as simulations write them, differ only in that their numbers start again. */
 static Draft *draft_for(Entry *entry, const Site *site) {
-    for (int k = entry->count - 1; k >= 0; k--) {
-        const Chain *chain = &entry->drafts[k].chain;
-        if (strcmp(chain->name, site->chain) != 0)
-            continue;
-        if (site->after_break && site->number < chain->residues[chain->length - 1].number)
-            break;
-        return &entry->drafts[k];
-    }
+    json_t *place = json_object_get(entry->latest, site->chain);
+    Draft *last = place ? &entry->drafts[json_integer_value(place)] : NULL;
+    if (last && !(site->after_break && site->number < last->chain.residues[last->chain.length - 1].number))
+        return last;
+    entry->latest = entry->latest ? entry->latest : json_object();
+    json_object_set_new_nocheck(entry->latest, site->chain, json_integer(entry->count));
     Draft *draft = APPEND(entry->drafts, entry->count);
     *draft = (Draft){0};
     memcpy(draft->chain.name, site->chain, MIN(SITE_NAME, sizeof draft->chain.name));
@@ -101,13 +102,14 @@ static Residue *start_residue(Entry *entry) {
     if (is_repeat(&draft->chain, site))
         return NULL;
     int count = draft->chain.length;
+    entry->residues++;
     *APPEND(draft->claims, count) = entry->claim;
     Residue *residue = APPEND(draft->chain.residues, draft->chain.length);
     *residue = (Residue){.kind = entry->kind, .number = site->number, .insertion = site->insertion};
     return residue;
 }
 
-void entry_add(Entry *entry, const Site *site) {
+static void place_atom(Entry *entry, const Site *site) {
     const Site *first = &entry->first;
     bool same_place = entry->sites++ && site->number == first->number && site->insertion == first->insertion &&
                       same_name(site->chain, first->chain) && !site->after_break;
@@ -131,6 +133,15 @@ void entry_add(Entry *entry, const Site *site) {
     chain_set_atom(entry->residue, slot, site->at);
     if (slot == SLOT_CA)
         entry->residue->confidence = site->b_factor;
+}
+
+bool entry_add(Entry *entry, const Site *site, Error *error) {
+    if (fabsf(site->at.x) > FURTHEST || fabsf(site->at.y) > FURTHEST || fabsf(site->at.z) > FURTHEST)
+        return error_set(error, "the atom has a coordinate beyond %.0f angstroms", FURTHEST);
+    place_atom(entry, site);
+    return (entry->residues <= MOST_RESIDUES && entry->count <= MOST_CHAINS) ||
+           error_set(error, "the entry has more than %d residues or %d chains; cut out the chain that you need",
+                     MOST_RESIDUES, MOST_CHAINS);
 }
 
 static bool within(const Residue *a, int slot, const Residue *b, int other, float limit) {
@@ -170,6 +181,7 @@ void entry_finish(Entry *entry, Structure *structure) {
             chain_destroy(&draft->chain);
         free(draft->claims);
     }
+    json_decref(entry->latest);
     free(entry->drafts);
     free(entry->id);
     free(entry->code);
@@ -177,9 +189,10 @@ void entry_finish(Entry *entry, Structure *structure) {
 }
 
 void entry_extend_id(Entry *entry, const char *piece, size_t length) {
-    char *longer = text_format("%.*s%.*s", LONGEST_ID, entry->id ? entry->id : "", (int)length, piece);
-    free(entry->id);
-    entry->id = longer;
+    size_t taken = MIN(length, LONGEST_ID - entry->id_length);
+    entry->id = memory_resize(entry->id, entry->id_length + taken + 1, 1);
+    *(char *)mempcpy(entry->id + entry->id_length, piece, taken) = '\0';
+    entry->id_length += taken;
 }
 
 void entry_set_method(Entry *entry, const char *line) {
@@ -187,13 +200,8 @@ void entry_set_method(Entry *entry, const char *line) {
 }
 
 void entry_next_line(StructureReader *reader) {
-    static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
     reader->line = input_line(reader->input, &reader->length);
     reader->line_number += reader->line != NULL;
-    if (reader->line && *reader->line == *BYTE_ORDER_MARK && text_starts(reader->line, BYTE_ORDER_MARK)) {
-        reader->line += strlen(BYTE_ORDER_MARK);
-        reader->length -= strlen(BYTE_ORDER_MARK);
-    }
 }
 
 static bool any_number(const char *text, size_t length, double *value) {

@@ -27,11 +27,14 @@ typedef struct {
 /* Zero is an empty entry. */
 typedef struct {
     char *id, *code; /* as TDFold writes it, and as the PDB does; NULL if absent */
+    size_t id_length;
     int rank;
     bool measured;
     long sites;
     Draft *drafts;
     int count;
+    struct json_t *latest; /* the last draft of each name, by its index */
+    int residues;          /* in all of them */
 
     Site first; /* of the residue in hand */
     int kind, slot;
@@ -39,7 +42,8 @@ typedef struct {
     Residue *residue; /* NULL until it has an atom that a protein can have */
 } Entry;
 
-void entry_add(Entry *entry, const Site *site);
+/* False if the atom is too far out, or the entry grows too large. */
+bool entry_add(Entry *entry, const Site *site, Error *error);
 
 /* Moves the protein chains to the structure, and frees the rest. */
 void entry_finish(Entry *entry, Structure *structure);

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "formats/kinds.h"
 #include "protein/residues.h"
@@ -15,7 +14,7 @@ enum {
     LONGEST_HEADER = 1 << 16,   /* NCBI's merged titles run longer; the rest is dropped */
     LONGEST_SEQUENCE = 1 << 16, /* twice titin. Longer than can be folded, so that --range can take a part */
     SHORTEST_NUCLEIC = 12,
-    DOS_END = 0x1a,
+    SHORTEST_SPELLED = 12,
 };
 
 /* Ambiguous and rare residues, and the standard ones that stand in for them. */
@@ -28,7 +27,8 @@ typedef struct {
 typedef struct {
     char *letters;
     long length;
-    Place at, stop, number; /* now; of a '*'; of digits that may yet prove to be a position number */
+    Place at, stop, end; /* now; of a '*'; of a "//" */
+    Place number;        /* of digits that may yet prove to be a position number */
     bool after_letter;
     bool faulty;
     Error fault;
@@ -61,6 +61,8 @@ static void take(Body *body, int character) {
     if (letter) {
         if (body->stop.line)
             fault(body, body->stop, "'*' (a stop) inside the sequence");
+        if (body->end.line)
+            fault(body, body->end, "'//' ends a sequence, and the next needs a '>' header");
         if (body->number.column > 1) /* a number may touch the letters only at the very start of a line */
             fault(body, body->number, DIGIT);
         if (body->length < LONGEST_SEQUENCE)
@@ -71,38 +73,37 @@ static void take(Body *body, int character) {
             fault(body, body->at, DIGIT);
     } else if (character == '*') {
         body->stop = body->stop.line ? body->stop : body->at;
-    } else if (!isspace(character) && character != DOS_END) {
+    } else if (!isspace(character)) {
         stray(body, character);
     }
     body->number = !isdigit(character) ? (Place){0} : body->number.line ? body->number : body->at;
     body->after_letter = letter;
 }
 
-int fasta_character(Input *input) {
-    static const char *const INVISIBLE[] = {"\xef\xbb\xbf", "\xe2\x80\x8b", "\xc2\xa0"};
-    int character = input_character(input);
-    for (int k = 0; character >= 0x80 && k < COUNT(INVISIBLE); k++) {
-        const uint8_t *ahead;
-        char rest[2];
-        size_t length = strlen(INVISIBLE[k]) - 1;
-        if (character == (uint8_t)INVISIBLE[k][0] && input_peek(input, length, &ahead) == length &&
-            memcmp(ahead, INVISIBLE[k] + 1, length) == 0 && input_read(input, rest, length))
-            return ' ';
-    }
-    return character;
+/* Whether the line that starts with this character is that word and no more. */
+static bool line_is(Input *input, int character, const char *word) {
+    const uint8_t *ahead;
+    size_t rest = strlen(word) - 1, count = character == *word ? input_peek(input, rest + 1, &ahead) : 0;
+    return count >= rest && memcmp(ahead, word + 1, rest) == 0 && (count == rest || isspace(ahead[rest]));
 }
 
-/* Up to the next header or the end. */
+static bool starts_comment(Input *input, const Body *body, int character) {
+    return character == ';' || character == '#' || (!body->length && line_is(input, character, "ORIGIN"));
+}
+
+/* Up to the next header or the end. GenBank puts a sequence between the lines "ORIGIN" and "//". */
 static void read_body(FastaReader *reader, Body *body) {
     body->at = (Place){++reader->line, 0};
     bool blank = true, comment = false;
-    for (int character; (character = fasta_character(reader->input)) != EOF;) {
+    for (int character; (character = input_character(reader->input)) != EOF;) {
         body->at.column++;
         if (blank && character == '>') {
             reader->at_header = true;
             return;
         }
-        comment = comment || (blank && (character == ';' || character == '#'));
+        if (blank && line_is(reader->input, character, "//"))
+            body->end = body->at, comment = true;
+        comment = comment || (blank && starts_comment(reader->input, body, character));
         blank = blank && isspace(character);
         if (!comment)
             take(body, character);
@@ -131,16 +132,18 @@ bool fasta_take_header(Record *record, char *header) {
     return valid;
 }
 
-static bool read_header(FastaReader *reader, Record *record) {
-    char *header = NEW(char, LONGEST_HEADER + 2);
+static void read_header(FastaReader *reader, Record *record, Body *body) {
+    char header[LONGEST_HEADER + 2];
     size_t length = 0;
-    for (int character; (character = fasta_character(reader->input)) != EOF && character != '\n';)
+    for (int character; (character = input_character(reader->input)) != EOF && character != '\n';)
         if (length <= LONGEST_HEADER)
             header[length++] = (char)(character ? character : ' ');
-    bool valid = fasta_take_header(record, header);
-    free(header);
+    header[length] = '\0';
+    if (text_starts(header, "P1;")) /* its title line would pass for residues */
+        fault(body, (Place){reader->line, 2}, "this is the PIR format; give the sequence as FASTA");
+    if (!fasta_take_header(record, header))
+        fault(body, (Place){reader->line, 1}, "the header is not UTF-8 text; save the file as UTF-8");
     reader->at_header = false;
-    return valid;
 }
 
 /* Three or more of the four bases and nothing else, at a length where a protein would hardly be so. */
@@ -155,29 +158,32 @@ char fasta_standard_letter(int letter) {
     return rare ? STAND_IN[rare - RARE] : (char)toupper(letter);
 }
 
+/* "Met Lys Val Leu" is all letters too. */
+static bool is_spelled_out(const char *letters) {
+    const char *rest = letters;
+    for (int kind = 0; kind < RESIDUE_KINDS; kind++)
+        if (text_starts(rest, residue_type(kind)->name))
+            rest += strlen(residue_type(kind)->name), kind = -1;
+    return !*rest && rest - letters >= SHORTEST_SPELLED;
+}
+
 static bool finish(Body *body, long first_line, Error *error) {
+    body->letters[MIN(body->length, LONGEST_SEQUENCE)] = '\0';
     if (body->faulty)
         return error_set(error, "%s", body->fault.message);
     if (body->length == 0)
         return error_set(error, "line %ld: the record has no sequence", first_line);
     if (fasta_is_nucleic(body->letters))
         return error_set(error, "line %ld: this is DNA or RNA; translate it to protein first", first_line);
+    if (is_spelled_out(body->letters))
+        return error_set(error, "line %ld: these are three-letter codes; give one letter a residue",
+                         first_line);
     if (body->length > LONGEST_SEQUENCE)
         return error_set(error, "line %ld: the chain has %ld residues, and TDFold takes %d to %d", first_line,
                          body->length, SHORTEST_CHAIN, LONGEST_CHAIN);
     for (char *letter = body->letters; *letter; letter++)
         *letter = fasta_standard_letter(*letter);
     return true;
-}
-
-bool fasta_check_is_text(Input *input, const char *if_binary, Error *error) {
-    const uint8_t *start;
-    size_t count = input_peek(input, 64, &start);
-    if (count >= 2 && (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0))
-        return error_set(error, "%s is UTF-16 text; save it as UTF-8", input_name(input));
-    if (count >= 5 && memcmp(start, "{\\rtf", 5) == 0)
-        return error_set(error, "%s is rich text; save it as plain text", input_name(input));
-    return !memchr(start, 0, count) || error_set(error, "%s is %s", input_name(input), if_binary);
 }
 
 void fasta_name_after_file(const Input *input, long place, Record *record) {
@@ -192,22 +198,25 @@ void fasta_name_after_file(const Input *input, long place, Record *record) {
 ReadResult fasta_read(FastaReader *reader, Record *record, Error *error) {
     if (reader->ended)
         return READ_END;
-    if (!reader->line && !fasta_check_is_text(reader->input, "neither FASTA text nor a stream", error))
+    if (!reader->line && !input_check_is_text(reader->input, "neither FASTA text nor a stream", error))
         return READ_ERROR;
-    Body body = {.letters = NEW(char, LONGEST_SEQUENCE + 1)};
+    char letters[LONGEST_SEQUENCE + 1];
+    Body body = {.letters = letters};
     long first_line = 1;
     if (!reader->line) /* what stands before the first header is a bare sequence */
         read_body(reader, &body);
     bool bare = body.length || body.faulty, headed = !bare && reader->at_header;
     if (headed) {
         first_line = reader->line;
-        body = (Body){.letters = body.letters};
-        if (!read_header(reader, record))
-            fault(&body, (Place){first_line, 1}, "the header is not UTF-8 text; save the file as UTF-8");
+        body = (Body){.letters = letters};
+        read_header(reader, record, &body);
         read_body(reader, &body);
+    } else if (reader->at_header) { /* a title, as likely as a sequence */
+        body.faulty = false;
+        fault(&body, (Place){1, 1}, "text stands above the first '>' header; give it one, or remove it");
     }
     bool readable = !(reader->ended && input_failed(reader->input, error)) &&
-                    (bare || headed || error_set(error, "%s is empty", input_name(reader->input)));
+                    (bare || headed || input_found_empty(reader->input, error));
     reader->count++;
     if (!record_get(record, "id"))
         fasta_name_after_file(reader->input, reader->count, record);
@@ -219,6 +228,5 @@ ReadResult fasta_read(FastaReader *reader, Record *record, Error *error) {
         error_prefix(error, "%s, record %ld", input_name(reader->input), reader->count);
         kind_make_error(record, error->message);
     }
-    free(body.letters);
     return readable ? READ_OK : READ_ERROR;
 }

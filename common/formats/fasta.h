@@ -17,12 +17,6 @@ ReadResult fasta_read(FastaReader *reader, Record *record, Error *error);
 
 /* The rules that alignments share with FASTA. */
 
-bool fasta_check_is_text(Input *input, const char *if_binary, Error *error); /* "FILE is `if_binary`" */
-
-/* The next character. A byte-order mark, a zero-width space and a no-break space, which editors and web pages
- * leave in sequences, each read as a space. */
-int fasta_character(Input *input);
-
 char fasta_standard_letter(int letter); /* one of RESIDUE_LETTERS, for any letter of either case */
 bool fasta_is_nucleic(const char *letters);
 

@@ -21,6 +21,10 @@ static const struct {
              {"Chain", "chain"}, {"Numbers", "numbers"},   {"pLDDT curve", "plddt_curve"}};
 
 enum { MOST_TINT = 16 }; /* grey levels between a pixel's channels */
+enum {
+    MOST_TEXTS = 32,
+    LARGEST_CHUNK = 1 << 23
+}; /* libpng would keep a thousand, of any size that they claim */
 
 static char *path_of(const char *stem, Plane plane) {
     return text_format("%s.%s.png", stem, geometry_plane_name(plane));
@@ -110,6 +114,11 @@ static void on_png_warning(png_structp png, png_const_charp message) {
     (void)png, (void)message;
 }
 
+static png_voidp on_png_memory(png_structp png, png_alloc_size_t size) {
+    (void)png;
+    return size <= LARGEST_CHUNK ? malloc(size) : NULL;
+}
+
 static void read_texts(png_structp png, png_infop info, Record *record) {
     png_textp texts;
     for (int count = png_get_text(png, info, &texts, NULL); count > 0; count--, texts++)
@@ -167,12 +176,14 @@ static bool take_image(png_structp png, png_infop info, Record *record, Geometry
 }
 
 static bool decode(FILE *file, Record *record, Geometry *geometry, Plane plane, Error *error) {
-    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning);
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning, NULL,
+                                               on_png_memory, NULL);
     png_infop info = png_create_info_struct(png);
     volatile bool done = error_set(error, "out of memory");
     if (info && !setjmp(png_jmpbuf(png))) {
         png_init_io(png, file);
         png_set_user_limits(png, LONGEST_CHAIN, LONGEST_CHAIN);
+        png_set_chunk_cache_max(png, MOST_TEXTS);
         png_read_png(png, info, PNG_TRANSFORM_EXPAND | PNG_TRANSFORM_GRAY_TO_RGB, NULL);
         done = take_image(png, info, record, geometry, plane, error);
     } else {

@@ -48,6 +48,8 @@ static bool read_residue_number(const char *field, int *number) {
 }
 
 static bool read_atom(const char *line, size_t length, Site *site, Error *error) {
+    if (memchr(line, '\t', MIN(length, AT_OCCUPANCY)))
+        return error_set(error, "the atom's line has tabs, and the format's columns need spaces");
     if (length < AT_OCCUPANCY)
         return error_set(error, "the atom's line ends before its coordinates do");
     double xyz[3], b_factor;
@@ -99,9 +101,16 @@ static bool is_end(const char *line) {
     return text_starts(line, "END") && !isalpha((unsigned char)line[3]);
 }
 
+/* Text that was pasted may be indented, and the columns count from the record's name. */
+static bool has_line(StructureReader *reader) {
+    while (reader->line && isblank((unsigned char)*reader->line))
+        reader->line++, reader->length--;
+    return reader->line;
+}
+
 bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
     Place place = {0};
-    for (; reader->line && !is_end(reader->line); entry_next_line(reader)) {
+    for (; has_line(reader) && !is_end(reader->line); entry_next_line(reader)) {
         const char *line = reader->line;
         Site site = {.hetero = text_starts(line, "HETATM")};
         site.after_break = place.after_break && !site.hetero;
@@ -110,15 +119,14 @@ bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
                 break;
             read_other(line, reader->length, &place, entry);
         } else if (!place.past_first_model) {
-            if (!read_atom(line, reader->length, &site, error))
+            if (!read_atom(line, reader->length, &site, error) || !entry_add(entry, &site, error))
                 return false;
-            entry_add(entry, &site);
             place.after_break &= site.hetero;
         }
     }
     if (!reader->line || !is_end(reader->line))
         return !place.ours || error_set(error, "the model is cut short: it has no END");
-    while (reader->line && is_end(reader->line))
+    while (has_line(reader) && is_end(reader->line))
         entry_next_line(reader);
     return true;
 }

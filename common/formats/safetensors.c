@@ -12,6 +12,7 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/signature.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
@@ -151,8 +152,9 @@ ReadResult safetensors_read(Input *input, Record *record, Error *error) {
 
 static bool parse_file(uint8_t *bytes, size_t size, Record *record, Error *error) {
     size_t length = header_length(bytes), data_size = 0;
+    const char *known = length ? NULL : signature_describe(bytes, size);
     if (!length)
-        return error_set(error, "it is not a safetensors file");
+        return error_set(error, "it is not a safetensors file%s%s", known ? ", but " : "", known ? known : "");
     if (PREFIX + length > size)
         return error_set(error, "it is cut short, inside its header");
     if (!parse_header((char *)bytes + PREFIX, length, record, &data_size, error))

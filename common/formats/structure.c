@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "formats/entry.h"
 
+const char *const STRUCTURE_ENDINGS[] = {".pdb", ".cif", ".ent", ".mmcif", NULL};
+
 void structure_destroy(Structure *structure) {
     for (int k = 0; k < structure->count; k++)
         chain_destroy(&structure->chains[k]);
@@ -47,20 +49,18 @@ static char *choose_id(const StructureReader *reader, const Entry *entry) {
     return entry->code && *entry->code && !lone ? text_copy(entry->code) : input_stem(reader->input);
 }
 
-static bool nothing_found(const StructureReader *reader, bool is_utf16, Error *error) {
-    const char *name = input_name(reader->input);
-    if (is_utf16)
-        return error_set(error, "%s is UTF-16 text; save it as UTF-8 or ASCII", name);
-    return error_set(error, reader->line_number ? "%s has no atoms in PDB or mmCIF format" : "%s is empty",
-                     name);
+static bool nothing_found(const StructureReader *reader, Error *error) {
+    return reader->line_number
+               ? error_set(error, "%s has no atoms in PDB or mmCIF format", input_name(reader->input))
+               : input_found_empty(reader->input, error);
 }
 
 ReadResult structure_read(StructureReader *reader, Structure *structure, Error *error) {
+    if (!reader->line_number && !input_check_is_text(reader->input, "binary, and not PDB or mmCIF", error))
+        return READ_ERROR;
     if (!reader->line_number)
         entry_next_line(reader);
     skip_comments(reader);
-    bool is_utf16 =
-        reader->line && (text_starts(reader->line, "\xff\xfe") || text_starts(reader->line, "\xfe\xff"));
     Entry entry = {0};
     bool sound = true;
     while (sound && reader->line && !entry.sites) {
@@ -75,7 +75,7 @@ ReadResult structure_read(StructureReader *reader, Structure *structure, Error *
     structure->measured = entry.measured;
     entry_finish(&entry, structure);
     if (input_failed(reader->input, error) || !sound ||
-        (!found && !reader->count && !nothing_found(reader, is_utf16, error)))
+        (!found && !reader->count && !nothing_found(reader, error)))
         return READ_ERROR;
     reader->count += found;
     return found ? READ_OK : READ_END;
@@ -98,33 +98,6 @@ const Chain *structure_chain(const Structure *structure, const char *name, Error
     return NULL;
 }
 
-bool structure_load_chain(const char *path, const char *name, Chain *chain, Error *error) {
-    StructureReader reader = {.input = input_open(path, error)};
-    Structure structure = {0};
-    Chain *found = NULL;
-    if (reader.input && structure_read(&reader, &structure, error) == READ_OK) {
-        found = (Chain *)structure_chain(&structure, name, error);
-        if (found) {
-            *chain = *found;
-            *found = (Chain){0};
-        } else {
-            error_prefix(error, "%s", input_name(reader.input));
-        }
-    }
-    structure_destroy(&structure);
-    input_close(reader.input);
-    return found;
-}
-
 bool structure_is_file_name(const char *name) {
-    static const char *const ENDINGS[] = {".pdb", ".ent", ".cif", ".mmcif"};
-    size_t length = strlen(name);
-    if (length > 3 && strcasecmp(name + length - 3, ".gz") == 0)
-        length -= 3;
-    for (int k = 0; k < COUNT(ENDINGS); k++) {
-        size_t tail = strlen(ENDINGS[k]);
-        if (length > tail && strncasecmp(name + length - tail, ENDINGS[k], tail) == 0)
-            return true;
-    }
-    return false;
+    return input_has_ending(name, STRUCTURE_ENDINGS);
 }

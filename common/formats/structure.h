@@ -32,8 +32,6 @@ ReadResult structure_read(StructureReader *reader, Structure *structure, Error *
 /* The chain of that name or, for NULL, the first of SHORTEST_CHAIN residues or more. */
 const Chain *structure_chain(const Structure *structure, const char *name, Error *error);
 
-/* That chain of a file's first entry, for chain_destroy. */
-bool structure_load_chain(const char *path, const char *name, Chain *chain, Error *error);
+extern const char *const STRUCTURE_ENDINGS[]; /* up to a NULL */
 
-/* Whether a file's name ends in .pdb, .ent, .cif or .mmcif, with or without .gz, in either case. */
-bool structure_is_file_name(const char *name);
+bool structure_is_file_name(const char *name); /* it has one of those, with or without .gz, in either case */

@@ -18,17 +18,17 @@ static bool is_too_long(const Chain *chain, Error *error) {
 
 const Chain *convert_best_chain(const Structure *structure, const char *name, const Chain *like, int *partner,
                                 Alignment *alignment, Error *error) {
-    const Chain *best = structure_chain(structure, name, error);
-    if (!best || is_too_long(best, error) || is_too_long(like, error))
+    const Chain *first = structure_chain(structure, name, error), *best = NULL;
+    if (!first || is_too_long(like, error))
         return NULL;
-    *alignment = align_chains(like, best, partner);
     int *trial = NEW(int, like->length);
-    for (const Chain *chain = best + 1; !name && chain < structure->chains + structure->count; chain++) {
-        if (chain->length <= alignment->identical || chain->length > LONGEST_CHAIN)
+    for (const Chain *chain = first; chain < (name ? first + 1 : structure->chains + structure->count);
+         chain++) {
+        if ((best && chain->length <= alignment->identical) || is_too_long(chain, error))
             continue;
         Alignment other = align_chains(like, chain, trial);
-        if (align_is_significant(other) &&
-            (other.identical > alignment->identical || !align_is_significant(*alignment))) {
+        if (!best || (align_is_significant(other) &&
+                      (other.identical > alignment->identical || !align_is_significant(*alignment)))) {
             best = chain, *alignment = other;
             memcpy(partner, trial, like->length * sizeof *trial);
         }

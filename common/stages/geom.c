@@ -1,5 +1,6 @@
 #include "stages/geom.h"
 
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -8,15 +9,16 @@
 #include "formats/planes.h"
 #include "protein/doubt.h"
 #include "stages/convert.h"
+#include "stages/sequences.h"
 #include "stages/sink.h"
-#include "stages/source.h"
 #include "stages/splice.h"
 
 typedef struct {
     const GeomSettings *settings;
     Sink sink;
     Names export_names;
-    Record *targets; /* the sequences of --sequence, or the geometries and errors of --into */
+    Record *targets; /* the sequences of --sequence or the geometries of --into, and the errors of either */
+    json_t *places;  /* a list of the targets' places for each id */
     bool *used;
     int target_count;
     Record held; /* the latest record, until it is known whether it is the last */
@@ -130,55 +132,77 @@ static bool put_error(Geom *geom, const Record *about, const char *cause, bool u
     return put(geom, &record, upstream, error);
 }
 
-static bool is_for(const Item *item, const Record *target) {
-    return text_equal(record_get(target, "id"), item_id(item)) ||
-           text_equal(record_get(target, "id"), item->stem);
+static bool make_for(Geom *geom, const Item *item, int place, Error *error) {
+    geom->used[place] = true;
+    return kind_of(&geom->targets[place]) == KIND_ERROR || make(geom, item, &geom->targets[place], error);
 }
 
-/* An item goes to the targets with its id. Failing that, a lone item goes to all, and all go to a lone target.
- */
+static bool make_for_id(Geom *geom, const Item *item, const char *id, Error *error) {
+    json_t *places = json_object_get(geom->places, id);
+    bool done = true;
+    for (size_t k = 0; done && k < json_array_size(places); k++)
+        done = make_for(geom, item, (int)json_integer_value(json_array_get(places, k)), error);
+    return done;
+}
+
+/* An item goes to the targets with its id or its file's name. Failing that, a lone item goes to all, and all go
+ * to a lone target. */
 static bool take(Geom *geom, const Item *item, Error *error) {
+    const char *id = item_id(item);
     if (item_is_error(item))
         return put_error(geom, &item->record, NULL, item->upstream, error);
     if (!geom->target_count)
         return make(geom, item, NULL, error);
-    bool named = false, done = true;
-    for (int k = 0; k < geom->target_count; k++)
-        named |= is_for(item, &geom->targets[k]);
-    bool to_all = item->lone || geom->target_count == 1;
-    if (!named && !to_all)
+    if (json_object_get(geom->places, id) || json_object_get(geom->places, item->stem))
+        return make_for_id(geom, item, id, error) &&
+               (text_equal(id, item->stem) || make_for_id(geom, item, item->stem, error));
+    if (!item->lone && geom->target_count > 1)
         return put_error(geom, &item->record, "none of the sequences has this id", false, error);
+    bool done = true;
     for (int k = 0; done && k < geom->target_count; k++)
-        if (kind_of(&geom->targets[k]) != KIND_ERROR && (!named || is_for(item, &geom->targets[k]))) {
-            geom->used[k] = true;
-            done = make(geom, item, &geom->targets[k], error);
-        }
+        done = make_for(geom, item, k, error);
+    return done;
+}
+
+static bool load_sequences(Geom *geom, Error *error) {
+    bool done = sequences_read(geom->settings->sequence, &geom->targets, &geom->target_count, error);
+    for (int k = 0; done && k < geom->target_count; k++)
+        done =
+            kind_of(&geom->targets[k]) != KIND_ERROR || put_error(geom, &geom->targets[k], NULL, false, error);
+    return done;
+}
+
+static bool load_geometries(Geom *geom, Error *error) {
+    Items items = items_open((Texts){(const char *[]){geom->settings->into}, 1});
+    Item item = {0};
+    bool done = true;
+    while (done && items_next(&items, &item)) {
+        Record *target = APPEND(geom->targets, geom->target_count);
+        *target = (Record){0};
+        if (!item_is_structure(&item))
+            *target = item.record, item.record = (Record){0};
+        else if (!convert_alone(&item, NULL, target, error))
+            kind_make_error(target, error->message);
+        done = kind_of(target) != KIND_ERROR || put_error(geom, target, NULL, item.upstream, error);
+    }
+    item_destroy(&item);
+    items_close(&items);
     return done;
 }
 
 static bool load_targets(Geom *geom, Error *error) {
-    const GeomSettings *settings = geom->settings;
-    if (settings->sequence &&
-        !source_read_sequences(settings->sequence, &geom->targets, &geom->target_count, error))
+    if ((geom->settings->sequence && !load_sequences(geom, error)) ||
+        (geom->settings->into && !load_geometries(geom, error)))
         return false;
-    bool done = true;
-    if (settings->into) {
-        Items items = items_open((Texts){(const char *[]){settings->into}, 1});
-        Item item = {0};
-        while (done && items_next(&items, &item)) {
-            Record *target = APPEND(geom->targets, geom->target_count);
-            *target = (Record){0};
-            if (!item_is_structure(&item))
-                *target = item.record, item.record = (Record){0};
-            else if (!convert_alone(&item, NULL, target, error))
-                kind_make_error(target, error->message);
-            done = kind_of(target) != KIND_ERROR || put_error(geom, target, NULL, item.upstream, error);
-        }
-        item_destroy(&item);
-        items_close(&items);
-    }
     geom->used = NEW(bool, geom->target_count);
-    return done;
+    geom->places = json_object();
+    for (int k = 0; k < geom->target_count; k++) {
+        const char *id = record_get_or(&geom->targets[k], "id", "");
+        if (!json_object_get(geom->places, id))
+            json_object_set_new(geom->places, id, json_array());
+        json_array_append_new(json_object_get(geom->places, id), json_integer(k));
+    }
+    return true;
 }
 
 static bool take_all(Geom *geom, Error *error) {
@@ -207,6 +231,7 @@ int geom_run(const GeomSettings *settings) {
     for (int k = 0; k < geom.target_count; k++)
         record_destroy(&geom.targets[k]);
     free(geom.targets);
+    json_decref(geom.places);
     free(geom.used);
     record_destroy(&geom.held);
     names_destroy(&geom.export_names);

@@ -11,51 +11,51 @@
 #include "formats/numbering.h"
 #include "formats/structure.h"
 #include "protein/align.h"
+#include "stages/convert.h"
 #include "stages/evidence.h"
 #include "stages/library.h"
 
-static const char *const STRUCTURE_ENDINGS[] = {".pdb", ".cif", ".ent", NULL}, *const REPORT_ENDINGS[] = {
-                                                                                   ".hhr", NULL};
+static const char *const REPORT_ENDINGS[] = {".hhr", NULL};
 
 static const float CLOSE_IDENTITY = 0.5f; /* above it, sequences alone align best */
 static const float SAME_PROTEIN = 0.9f;
 static const double LEAST_PROBABILITY = 50; /* percent */
 
-static const Chain *most_alike(const Structure *structure, const Chain *query, Error *error) {
-    const Chain *best = structure_chain(structure, NULL, error);
-    int *partner = NEW(int, query->length), most = 0;
-    for (const Chain *chain = structure->chains; best && chain < structure->chains + structure->count;
-         chain++) {
-        Alignment alignment =
-            chain->length <= LONGEST_CHAIN ? align_chains(query, chain, partner) : (Alignment){0};
-        if (align_is_significant(alignment) && alignment.identical > most)
-            best = chain, most = alignment.identical;
-    }
-    free(partner);
-    return best;
+/* Where the chain's name starts in FILE:CHAIN, or NULL. */
+static const char *chain_name(const char *given) {
+    const char *colon = access(given, F_OK) == 0 ? NULL : strrchr(given, ':');
+    return colon ? colon + 1 : NULL;
+}
+
+char *named_structure_path(const char *given, const Record *record) {
+    const char *name = chain_name(given);
+    char *place = name ? text_format("%.*s", (int)(name - 1 - given), given) : text_copy(given);
+    char *path = evidence_path(place, record, STRUCTURE_ENDINGS);
+    free(place);
+    return path;
+}
+
+char *named_report_path(const char *given, const Record *record) {
+    return evidence_path(given, record, REPORT_ENDINGS);
 }
 
 /* `*chain` is one of the structure's, or NULL if a folder has no file for the record. */
 static bool load(const char *given, const Record *record, const Chain *query, Structure *structure,
                  Chain **chain, Error *error) {
-    char *place = text_copy(given), *colon = access(given, F_OK) == 0 ? NULL : strrchr(place, ':');
-    if (colon)
-        *colon = '\0';
-    char *path = evidence_path(place, record, STRUCTURE_ENDINGS);
+    char *path = named_structure_path(given, record);
     StructureReader reader = {.input = path ? input_open(path, error) : NULL};
+    int *partner = NEW(int, query->length);
+    Alignment alignment;
     *chain = NULL;
     if (reader.input && structure_read(&reader, structure, error) == READ_OK) {
-        *chain = (Chain *)(colon ? structure_chain(structure, colon + 1, error)
-                                 : most_alike(structure, query, error));
-        if (*chain && (*chain)->length > LONGEST_CHAIN)
-            *chain = NULL, error_set(error, "the chain has more than %d residues", LONGEST_CHAIN);
+        *chain = (Chain *)convert_best_chain(structure, chain_name(given), query, partner, &alignment, error);
         if (!*chain)
             error_prefix(error, "%s", path);
     }
     bool sound = *chain || !path;
     input_close(reader.input);
+    free(partner);
     free(path);
-    free(place);
     return sound;
 }
 
@@ -64,7 +64,16 @@ static bool is_close(Alignment plain, const Chain *query, const Chain *chain) {
            2 * plain.paired >= MIN(chain->length, query->length);
 }
 
+static bool is_pipe(const char *given, const Record *record) {
+    char *path = named_structure_path(given, record);
+    bool found = path && input_is_pipe(path);
+    free(path);
+    return found;
+}
+
 bool named_is_remote(const char *given, const Record *record) {
+    if (is_pipe(given, record)) /* a look would use it up */
+        return true;
     Structure structure = {0};
     Chain query = chain_create(record_get(record, "sequence")), *chain;
     int *partner = NEW(int, query.length);
@@ -209,7 +218,7 @@ static bool take_hits(const Hhr *hhr, int cut, const Query *query, const Library
 
 bool named_by_report(const char *given, const Record *record, const Query *query, const Library *library,
                      const Search *search, Hits *hits, Error *error) {
-    char *path = evidence_path(given, record, REPORT_ENDINGS);
+    char *path = named_report_path(given, record);
     Hhr hhr = {0};
     int cut;
     bool sound =

@@ -10,7 +10,12 @@
 bool named_template(const char *given, const Record *record, const Query *query, const Chain *native,
                     Template *template, Hit *hit, Error *error);
 
-/* Whether that template's sequence is too unlike the record's to align without a first pass. */
+/* The file that `given` means for a record, for free(); NULL if a folder has none. */
+char *named_structure_path(const char *given, const Record *record);
+char *named_report_path(const char *given, const Record *record);
+
+/* Whether that template's sequence is too unlike the record's to align without a first pass. One in
+ * a pipe is taken to be. */
 bool named_is_remote(const char *given, const Record *record);
 
 /* Adds the report's likely hits that the library has, as the report aligns them. */

@@ -5,7 +5,7 @@ UNIT_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/te
 
 TEST_PROGRAMS = $(patsubst tests/programs/%.c,$(BUILD)/tests/%,$(wildcard tests/programs/*.c)) $(BUILD)/tests/harness
 
-.PHONY: test test-programs test-sanitized check-gpu gpu-kit benchmark lint lint-quick format
+.PHONY: test test-programs test-sanitized check-gpu gpu-kit lint lint-quick format
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(LIBRARY)
 	@mkdir -p $(@D)
@@ -63,13 +63,8 @@ check-gpu: all $(TEST_PROGRAMS)
 gpu-kit: all $(TEST_PROGRAMS)
 	scripts/gpu-kit $(BUILD) $(BUILD)/kit
 
-benchmark: all
-	@test -d "$(SET)" || { echo "SET must name a folder of ID.fasta and ID.pdb files." && exit 2; }
-	$(BUILD)/bin/tdf-predict $(OPTIONS) --outdir $(BUILD)/benchmark "$(SET)"/*.fasta
-	scripts/accuracy "$(SET)" $(BUILD)/benchmark
-
-C_FILES =  $(shell find common tools tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cpp')
-SHELL_FILES = $(shell grep -rlE '^#!.*(/sh|bash|bats)$$' .ci scripts examples tests) $(wildcard tests/*.bash)
+C_FILES = $(shell find common examples tools tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cpp')
+SHELL_FILES = $(shell grep -rlE '^#!.*(/sh|bash|bats)$$' .ci scripts examples tests) $(wildcard tests/*.bash examples/*.bash examples/*/*.bash)
 TYPED_PYTHON = $(shell find scripts examples -name '*.py')
 TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(CUDA_HOME),,common/tensor/cuda/%),$(filter %.c,$(C_FILES))))
 

@@ -64,7 +64,7 @@ gpu-kit: all $(TEST_PROGRAMS)
 	scripts/gpu-kit $(BUILD) $(BUILD)/kit
 
 C_FILES = $(shell find common examples tools tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cpp')
-SHELL_FILES = $(shell grep -rlE '^#!.*(/sh|bash|bats)$$' .ci scripts examples tests) $(wildcard tests/*.bash examples/*.bash examples/*/*.bash)
+SHELL_FILES = $(shell grep -rlE '^#!.*(/sh|bash|bats)$$' .ci docs scripts examples tests) $(wildcard tests/*.bash examples/*.bash examples/*/*.bash)
 TYPED_PYTHON = $(shell find scripts examples -name '*.py')
 TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(CUDA_HOME),,common/tensor/cuda/%),$(filter %.c,$(C_FILES))))
 

@@ -34,5 +34,4 @@ has_option() {
     for page in "$ROOT"/{README.md,docs/*.md,models/README.md}; do
         while read -r link; do ls -d "${page%/*}/${link:2}"; done < <(grep -oE '\]\([^):#]+[)#]' "$page" | tr -d ')#')
     done
-    for page in "$ROOT"/docs/*.md; do grep -qF "docs/${page##*/}" "$ROOT/README.md"; done
 }

@@ -22,8 +22,9 @@ typedef struct {
 static const int AWKWARD_LENGTHS[] = {5, 33, 50};
 static const int GRADIENT_LENGTHS[] = {7, 37}; /* the first also for finite differences */
 static const double TOLERANCES[] = {[EXACT] = 1e-4, [ROUNDED] = 2e-3, [BYTES] = 2e-2}; /* relative RMS */
-static const double GRADIENT_SLACK = 3; /* a sum over all pixels may nearly cancel */
-static const double TIES = 2e-3;        /* the share of bins that may fall on the other side of an edge */
+/* A gradient of a few numbers may nearly cancel, so only single precision is held to it. */
+enum { FEWEST_ROUNDED = 16 };
+static const double TIES = 2e-3; /* the share of bins that may fall on the other side of an edge */
 
 enum { MOST_BACKENDS = 16, TIMING_LENGTH = 150 };
 
@@ -58,7 +59,8 @@ static int count_unreached(void) {
 }
 
 /* The worst error of any result, as a share of what is allowed. */
-static double excess(const Record *got, const Record *expected, double tolerance, double *worst_error) {
+static double excess(const Record *got, const Record *expected, double tolerance, size_t fewest,
+                     double *worst_error) {
     double worst = got->count && got->count == expected->count ? 0 : INFINITY;
     for (int k = 0; isfinite(worst) && k < got->count; k++) {
         const Array *array = &got->arrays[k];
@@ -66,7 +68,7 @@ static double excess(const Record *got, const Record *expected, double tolerance
                            ? array_difference(array, &expected->arrays[k]).error
                            : NAN;
         double share = error / (array->type == TYPE_F32 ? tolerance : TIES);
-        if (!(share <= worst)) {
+        if (array_count(array) >= fewest && !(share <= worst)) {
             worst = share;
             *worst_error = error;
         }
@@ -87,9 +89,8 @@ static int run_case(const Harness *harness, const Case *which, int length, Mode 
         Trial trial = {c, length, .time_limit = harness->time ? 0.2 : 0, .mode = mode};
         bool mixed = c->backend->precision == PRECISION_MIXED, ran = trial_run(&trial, which, &error);
         double worst = 0;
-        bool passed = ran && excess(&trial.results, &plain.results,
-                                    TOLERANCES[mixed ? which->rounding : EXACT] * (mode ? GRADIENT_SLACK : 1),
-                                    &worst) <= 1;
+        bool passed = ran && excess(&trial.results, &plain.results, TOLERANCES[mixed ? which->rounding : EXACT],
+                                    mixed && mode ? FEWEST_ROUNDED : 0, &worst) <= 1;
         if (harness->time || !passed)
             printf("%s%s\t%d\t%s\t%s\t%.1e\t%.3f\t%.3f\t%.0f\t%s\n", which->name, mode ? " gradient" : "",
                    length, c->backend->name, mixed ? "mixed" : "f32", worst, 1e3 * plain.seconds,

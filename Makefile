@@ -1,6 +1,7 @@
 # make          builds the tools in build/bin
 # make demo     folds a protein          make test   runs the tests          make lint   checks the code
 # make speed    times the tools          make benchmark SET=DIR   scores them on a set of targets
+# make install PREFIX=DIR DESTDIR=DIR, make uninstall, make dist          make fuzz   fuzzes the readers
 
 BUILD ?= build
 CFLAGS ?= -O3 -g
@@ -8,12 +9,14 @@ PACKAGES = scripts/packages
 
 # The flags that the code needs, whatever CFLAGS is. WERROR=1 and SANITIZE=1 are for CI.
 STANDARD = -std=gnu11 -D_GNU_SOURCE -Icommon -fopenmp
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(WERROR),-Werror)
+IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
+# Clang warns of each "omp simd" loop that it leaves scalar, as it does any maximum of floats.
+WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(IS_CLANG),-Wno-pass-failed) $(if $(WERROR),-Werror)
 CHECKS = $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined -fno-sanitize-recover=all -O1)
 COMPILE = $(CC) $(STANDARD) $(WARNINGS) -fno-math-errno $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(CHECKS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES = -ljansson -lpng -lzip -lparasail -lcairo -lcurl -lcrypto -lz $(STATIC_OPENMP) -ldl -lm
-STATIC_OPENMP := $(if $(findstring clang,$(shell $(CC) --version 2>/dev/null)),,-l:libgomp.a) # see base/machine.c
+STATIC_OPENMP = $(if $(IS_CLANG),,-l:libgomp.a) # see base/machine.c
 COMMA = ,
 
 # The CPU kernels are compiled once for each instruction set; common/tensor/cpu/cpu.c chooses at run time.
@@ -76,6 +79,7 @@ clean:
 	rm -rf $(BUILD)
 
 include common/tensor/cuda/rules.mk
+include scripts/install.mk
 include tests/rules.mk
 include $(wildcard tests/speed/rules.mk tests/fuzz/rules.mk examples/benchmark/rules.mk models/rules.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

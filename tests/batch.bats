@@ -20,10 +20,6 @@ column() {
     awk -F '\t' -v name="$1" 'NR == 1 { while ($++k != name); next } { printf "%s,", $k }' "${2:-models/summary.tsv}"
 }
 
-same_models() {
-    diff -r -x .tdfold -x 'summary*.tsv' "$@"
-}
-
 # redone COMMAND...: the files of ./models that it writes.
 redone() {
     touch -d 2001-01-01 models/*
@@ -156,7 +152,7 @@ killed_at() {
 }
 
 @test "a full disk stops the run with whole files only, and the rerun does the rest" {
-    unshare -rm true || skip "may not mount"
+    needs_mounts
     proteins 30 30 30 30 30 30 30 30 >all.fa
     predict --outdir whole all.fa
     mkdir disk

@@ -49,6 +49,31 @@ eventually() {
     return 1
 }
 
+# in_group FILE=TEXT... -- COMMAND...: runs it where /sys/fs/cgroup is a mock that has those files.
+in_group() {
+    # shellcheck disable=SC2016 # for the inner shell
+    unshare -rm bash -ec 'mount -t tmpfs none /sys/fs/cgroup
+        for (( ; $#; )); do
+            [ "$1" != -- ] || exec "${@:2}"
+            install -D <(printf "%b\n" "${1#*=}") "/sys/fs/cgroup/${1%%=*}"
+            shift
+        done' - "$@"
+}
+
+# with_group_limit MEGABYTES COMMAND...: the command believes that its control group has so much memory.
+with_group_limit() {
+    in_group "memory.max=${1}000000" "memory/memory.limit_in_bytes=${1}000000" -- "${@:2}"
+}
+
+needs_mounts() {
+    unshare -rm true || skip "may not mount"
+}
+
+# same_models FOLDER FOLDER: two of --outdir, but for the times.
+same_models() {
+    diff -r -x .tdfold -x 'summary*.tsv' "$@"
+}
+
 # oracle NAME [ARGUMENT]...: runs tests/oracles/NAME.py, which asserts with other people's libraries.
 oracle() {
     "$PYTHON" "$ROOT/tests/oracles/$1.py" "${@:2}"

@@ -126,6 +126,37 @@ END
     grep -q "id: length20" out
 }
 
+@test "a control group's memory counts, in both versions, and the refusal comes before the work" {
+    needs_mounts
+    "$ROOT/tests/speed/chains" 4096 20 >two.fa
+    groups=("memory.max=2000000000 memory.stat=anon 900000000\nfile 900000000\nshmem 100000000")
+    ! grep -qE '[:,]memory[:,]' /proc/self/cgroup ||
+        groups+=("memory/memory.limit_in_bytes=2000000000 memory/memory.stat=rss 1\ntotal_rss 1000000000")
+    for group in "${groups[@]}"; do
+        refused 1 "of memory, and 0.89 GB are free" \
+            in_group "${group%% *}" "${group#* }" -- timeout 30 tdf-predict --model base --device cpu two.fa
+        grep -E 'length4096: it needs [0-9]+\.[0-9]+ GB' err
+        grep -q "id: length20" out
+    done
+    refused 1 "length4096: it needs" with_group_limit 200 tdf-encode --model base --device cpu two.fa
+    "$ROOT/tests/speed/chains" 600 | tdf-encode --model base -o long.tdf
+    refused 1 "length600: it needs" with_group_limit 200 tdf-diffuse --device cpu long.tdf
+    refused 1 "no memory for a record of" with_group_limit 100 tdf-inspect long.tdf
+}
+
+@test "a control group's share of the cores sets the threads" {
+    needs_mounts
+    needs_program strace
+    fasta a "$VILLIN" >a.fa
+    threads() {
+        OMP_NUM_THREADS=6 ASAN_OPTIONS=detect_leaks=0 in_group "$@" -- \
+            strace -fo calls -e trace=exit_group tdf-encode --model base --device cpu a.fa -o a.tdf
+        grep -c exited calls
+    }
+    [ "$(threads cpu.max="max 100000") $(threads cpu.max="250000 100000")" = "6 3" ]
+    ! grep -qE '[:,]cpu[:,]' /proc/self/cgroup || [ "$(threads cpu/cpu.cfs_quota_us=200 cpu/cpu.cfs_period_us=100)" = 2 ]
+}
+
 @test "a failed write is reported, and a failed run leaves an older file alone" {
     fasta a MKVLAAGIW >a.fa
     refused 1 "No space left on device" tdf-predict --model base a.fa -o /dev/full

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -36,29 +37,56 @@ static double read_number(const char *folder, const char *name, const char *labe
     return end == rest ? otherwise : value;
 }
 
+/* Each of these reads the files of version 2 of control groups, else those of version 1. */
+
 static double group_cores(const char *group) {
-    char rest[PATH_MAX], *period = rest;
-    double quota = read_line(group, "cpu.max", "", rest) ? strtod(rest, &period) : 0;
-    return quota > 0 ? ceil(quota / strtod(period, NULL)) : INFINITY;
+    char rest[PATH_MAX], *end = rest;
+    bool unified = read_line(group, "cpu.max", "", rest);
+    double quota = unified ? strtod(rest, &end) : read_number(group, "cpu.cfs_quota_us", "", 0);
+    if (quota <= 0)
+        return INFINITY;
+    return ceil(quota / (unified ? strtod(end, NULL) : read_number(group, "cpu.cfs_period_us", "", 0)));
 }
 
 /* Cached files count against a group's limit too, but the system drops them when it must. */
 static double group_memory(const char *group) {
-    return read_number(group, "memory.max", "", INFINITY) - read_number(group, "memory.stat", "anon ", 0);
+    static const double NONE = 0x1p62; /* version 1 writes a larger number for no limit */
+    double limit = read_number(group, "memory.max", "", NONE);
+    bool unified = limit < NONE;
+    if (!unified && (limit = read_number(group, "memory.limit_in_bytes", "", NONE)) >= NONE)
+        return INFINITY;
+    return limit - read_number(group, "memory.stat", unified ? "anon " : "total_rss ", 0) -
+           read_number(group, "memory.stat", unified ? "shmem " : "total_shmem ", 0);
 }
 
-/* The least that `limit` gives for this process's control group (version 2) and those above it. */
-static double tightest(double (*limit)(const char *group)) {
-    char own[PATH_MAX] = "";
-    read_line("/proc/self", "cgroup", "0::", own);
+typedef double GroupLimit(const char *group);
+
+/* For a group and those above it. In a container, only the topmost may be there. */
+static double tightest_from(const char *hierarchy, char *own, GroupLimit *limit) {
     for (double least = INFINITY;;) {
-        char *group = text_format("/sys/fs/cgroup%s", own), *slash = strrchr(own, '/');
+        char *group = text_format("/sys/fs/cgroup/%s%s", hierarchy, own), *slash = strrchr(own, '/');
         least = fmin(least, limit(group));
         free(group);
         if (!slash)
             return least;
         *slash = '\0';
     }
+}
+
+/* The least for this process's groups. A line is "4:cpu,cpuacct:/path", or "0::/path" in version 2. */
+static double tightest(const char *controller, GroupLimit *limit) {
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    double least = INFINITY;
+    for (char line[PATH_MAX], *rest; file && (rest = fgets(line, sizeof line, file));) {
+        strsep(&rest, ":");
+        char *controllers = strsep(&rest, ":"), *own = strsep(&rest, "\n");
+        for (char *name; own && (name = strsep(&controllers, ","));)
+            if (!*name || text_equal(name, controller))
+                least = fmin(least, tightest_from(name, own, limit));
+    }
+    if (file)
+        fclose(file);
+    return least;
 }
 
 /* A waiting OpenMP thread spins for milliseconds by default, which starves the thread that it waits for
@@ -72,13 +100,21 @@ __attribute__((constructor(101))) static void wait_briefly(void) {
 }
 
 void machine_use_threads(int requested) {
-    omp_set_num_threads(requested ? requested : (int)fmin(omp_get_max_threads(), tightest(group_cores)));
+    omp_set_num_threads(requested ? requested : (int)fmin(omp_get_max_threads(), tightest("cpu", group_cores)));
 }
 
 size_t machine_free_memory(void) {
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double available = 1024 * read_number("/proc", "meminfo", "MemAvailable:", installed / 1024);
-    return (size_t)fmax(0, fmin(available, tightest(group_memory)));
+    static const double KEPT_SHARE = 0.05, KEPT_BYTES = 64e6; /* for scratch, restraints and the like */
+    available = fmin(available, tightest("memory", group_memory));
+    return (size_t)fmax(0, (1 - KEPT_SHARE) * available - KEPT_BYTES);
+}
+
+bool machine_limits_addresses(void) {
+    struct rlimit space, data;
+    return (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) ||
+           (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY);
 }
 
 double machine_seconds(void) {

@@ -7,8 +7,9 @@
  * allow. */
 void machine_use_threads(int requested);
 
-size_t machine_free_memory(void);
-double machine_seconds(void); /* a monotonic clock */
+size_t machine_free_memory(void);    /* for large blocks, so less a margin for all the small ones */
+bool machine_limits_addresses(void); /* as ulimit -v does, so that memory counts before it is touched */
+double machine_seconds(void);        /* a monotonic clock */
 
 /* `relative`, from the folder of the running program. For free(). */
 char *machine_beside_program(const char *relative);

@@ -1,7 +1,6 @@
 #include "stages/dispatch.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "base/machine.h"
 #include "base/text.h"
@@ -60,11 +59,6 @@ static bool is_finished(const Dispatcher *d, const Piece *piece, Row *row) {
            (!decodes || exports_exist(&settings->exports, piece->name, settings->diffuse.samples > 1));
 }
 
-static bool limits_addresses(void) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
-}
-
 /* 0 if it must run alone. Evidence has parallel work and memory of its own, and a stream's samples are written
  * as they come. The last record takes every core, as nothing else will. */
 static int threads_beside(const Dispatcher *d, const Piece *piece) {
@@ -75,7 +69,7 @@ static int threads_beside(const Dispatcher *d, const Piece *piece) {
     if (!d->session.context.backend->on_host || d->session.model->kind == &STABLE_GENERATOR || evidence->msa ||
         settings->features.sequence || (samples > 1 && d->batch.sink.is_stream))
         return 0;
-    if (pairs * samples >= LONGEST_SHARE * all || limits_addresses() ||
+    if (pairs * samples >= LONGEST_SHARE * all || machine_limits_addresses() ||
         BYTES_PER_PAIR * (pairs + LONGEST_SHARE * all) > (double)machine_free_memory())
         return 0;
     return piece->arrival.last ? cores : (int)CLAMP(ceil(pairs * samples / PAIRS_PER_THREAD), 1, cores);

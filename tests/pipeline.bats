@@ -94,9 +94,10 @@ rest_of_pipe() {
 
 @test "--sequence puts each sequence on the geometry" {
     golden base geometry >geometry.tdf
-    fasta same "${VILLIN}X" mutant "W${VILLIN:1}X" short MKVL >mutants.fa
+    fasta same "${VILLIN}X" mutant "W${VILLIN:1}X" short MKVL gapped MK-VL last "${VILLIN}X" >mutants.fa
     refused 1 "short: it has 4 residues, but the geometry of base has 37" tdf-scl --sequence mutants.fa geometry.tdf
     mv out features.tdf
+    [ "$(metadata kind features.tdf)" = "features features error error features" ]
     tdf-scl geometry.tdf -o own.tdf
     tdf-inspect --id same --select features.tdf | tdf-inspect --compare own.tdf
     tdf-inspect --id mutant --select features.tdf | tdf-fold >mutant.pdb

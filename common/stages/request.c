@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/msa_read.h"
+#include "stages/named.h"
 
 /* Any other option counts, so a new one can only cause too much work, never too little. The model's name is
  * taken from the loaded model, and a GPU's results differ only by rounding. */
@@ -60,19 +61,6 @@ static void add_evidence(Digest *digest, char *path) {
     else
         add_text(digest, "none");
     free(path);
-}
-
-static char *named_report_path(const char *given, const Record *record) {
-    return evidence_path(given, record, (const char *const[]){".hhr", NULL});
-}
-
-static char *named_structure_path(const char *given, const Record *record) {
-    char *place = text_copy(given), *colon = access(given, F_OK) == 0 ? NULL : strrchr(place, ':');
-    if (colon)
-        *colon = '\0';
-    char *path = evidence_path(place, record, (const char *const[]){".pdb", ".cif", ".ent", NULL});
-    free(place);
-    return path;
 }
 
 Digest request_of_run(const Command *command, const Settings *settings) {

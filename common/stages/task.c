@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/pdb_write.h"
-#include "tensor/cpu/cpu.h"
+#include "tensor/device.h"
 
 typedef struct {
     Batch *batch;
@@ -175,6 +175,7 @@ void task_run_here(Batch *batch, Session *session, Piece piece, Digest request) 
         crew_wait(&batch->crew);
     Task *task = create(batch, piece, FATE_COMPUTED);
     task->row.request = request;
+    batch->threader.stem = piece.name;
     compute(task, session);
     if (!on_host && !task->is_fatal && !task->is_lost) {
         crew_start(&batch->crew, relaxing_threads(task), finish, task);
@@ -188,7 +189,7 @@ static void compute_and_finish(Member *member, void *given) {
     Task *task = given;
     const Settings *settings = task->batch->settings;
     Error error;
-    Backend *backend = cpu_create(NULL, settings->precision, &error);
+    Backend *backend = device_open("cpu", settings->precision, &error);
     task->member = member;
     if (backend) {
         Session session = {settings, context_create(backend), task->model, .shares_model = true};

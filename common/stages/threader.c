@@ -159,8 +159,8 @@ static bool choose(const Threader *threader, Task *task, Error *error) {
 }
 
 static bool write_alignments(Threader *threader, const Task *task, const char *id, Error *error) {
-    char *name = names_claim(&threader->names, id, ".templates.a3m"),
-         *path = text_format("%s/%s", threader->settings->alignments, name);
+    char *name = threader->stem ? text_copy(threader->stem) : names_claim(&threader->names, id, ""),
+         *path = text_format("%s/%s.templates.a3m", threader->settings->alignments, name);
     Output output;
     bool done = output_open(&output, path, error);
     if (done) {

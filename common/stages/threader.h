@@ -14,7 +14,8 @@ typedef struct {
     Library library;
     Output report;
     Names names;
-    bool lost; /* a write failed */
+    const char *stem; /* of the record's files, if the caller names them */
+    bool lost;        /* a write failed */
 } Threader;
 
 bool threader_is_wanted(const EvidenceSettings *settings);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "stages/dispatch.h"
 #include "stages/request.h"
+#include "stages/sequences.h"
 #include "tensor/device.h"
 
 typedef struct {
@@ -21,7 +22,11 @@ typedef struct {
 static Piece replaced(const Piece *piece, const Record *other) {
     const Record *geometry = &piece->record;
     Piece own = piece_describe(piece);
+    if (kind_of(other) == KIND_ERROR)
+        record_destroy(&own.record);
     record_copy_metadata(&own.record, other);
+    if (kind_of(other) == KIND_ERROR)
+        return own;
     kind_set(&own.record, KIND_GEOMETRY);
     for (int k = 0; k < geometry->count; k++)
         record_borrow(&own.record, geometry->arrays[k]);
@@ -104,8 +109,7 @@ static bool prepare(Tool *tool, const Command *command, Error *error) {
            exports_prepare(&settings->exports, error) &&
            (!settings->fold.outdir || outdir_open(&batch->results.outdir, settings, error)) &&
            (!settings->features.sequence ||
-            source_read_sequences(settings->features.sequence, &tool->replacements, &tool->replacement_count,
-                                  error));
+            sequences_read(settings->features.sequence, &tool->replacements, &tool->replacement_count, error));
 }
 
 static void destroy(Tool *tool) {

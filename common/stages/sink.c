@@ -1,6 +1,7 @@
 #include "stages/sink.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -18,10 +19,13 @@ static void *watch(void *unused) {
     return unused;
 }
 
-void sink_watch(Sink *sink) {
+static bool goes_to_pipe(const Sink *sink) {
     struct stat status;
-    if (!sink->is_watched && sink->output.file == stdout && fstat(STDOUT_FILENO, &status) == 0 &&
-        S_ISFIFO(status.st_mode))
+    return sink->output.file == stdout && fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+void sink_watch(Sink *sink) {
+    if (!sink->is_watched && goes_to_pipe(sink))
         sink->is_watched = pthread_create(&sink->watcher, NULL, watch, NULL) == 0;
 }
 
@@ -33,10 +37,24 @@ void sink_stop_watching(Sink *sink) {
     sink->is_watched = false;
 }
 
+/* The next tool cannot start on our last record until it knows that no other stream follows. So the pipe ends
+ * now, and not once this process has given back its memory. */
+static void hang_up(const Sink *sink) {
+    int nowhere = goes_to_pipe(sink) ? open("/dev/null", O_WRONLY) : -1;
+    if (nowhere >= 0) {
+        dup2(nowhere, STDOUT_FILENO);
+        close(nowhere);
+    }
+}
+
 static bool write_record(Sink *sink, Record *record, bool last, Error *error) {
     if (last)
         sink_stop_watching(sink);
-    return !sink->is_stream || stream_write(&sink->stream, record, last, error);
+    if (sink->is_stream && !stream_write(&sink->stream, record, last, error))
+        return false;
+    if (sink->is_stream && last)
+        hang_up(sink);
+    return true;
 }
 
 bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error) {

@@ -151,6 +151,18 @@ killed_at() {
     done
 }
 
+@test "an image, an npz file or a stream that is cut off by a kill or a quota leaves nothing" {
+    proteins 50 | predict --until diffuse -o latent.tdf
+    mkdir empty
+    for option in --png=empty --npz=empty --output=empty/a.tdf; do
+        for signal in default:153 ignore:1; do
+            run "-${signal#*:}" env "--${signal%:*}-signal=XFSZ" prlimit --fsize=200 --core=0 tdf-decode -o /dev/null $option latent.tdf
+            [ -z "$(ls -A empty)" ]
+        done
+        [[ $output == *"cannot write empty/"* ]]
+    done
+}
+
 @test "a full disk stops the run with whole files only, and the rerun does the rest" {
     needs_mounts
     proteins 30 30 30 30 30 30 30 30 >all.fa

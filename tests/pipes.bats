@@ -97,7 +97,8 @@ with_sigpipe() {
     cp "$BATS_FILE_TMPDIR"/*.tdf .
     mkfifo silent
     exec 7<>silent
-    for case in "diffuse.tdf maps/a.dist.png tdf-decode --png" "scl.tdf models/a.json tdf-fold --outdir"; do
+    for case in "diffuse.tdf maps/a.dist.png tdf-decode --png" "diffuse.tdf maps/a.npz tdf-decode --npz" \
+        "scl.tdf models/a.json tdf-fold --outdir"; do
         read -r input blocked tool option <<<"$case"
         mkdir -p "$blocked"
         refused 1 "cannot write $blocked: Is a directory" timeout 20 "$tool" "$option" "${blocked%/*}" "$input" silent

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,6 +7,7 @@
 #include "base/text.h"
 #include "formats/kinds.h"
 #include "formats/npz.h"
+#include "formats/output.h"
 #include "protein/spread.h"
 
 static const int BINS[MAPS] = {36, 24, 24, 12}; /* trRosetta's, after the one for "no contact" */
@@ -84,11 +86,41 @@ static bool add(zip_t *zip, Member *member) {
            zip_file_set_dostime(zip, index, 0, FIRST_DOS_DATE, 0) == 0; /* runs repeat */
 }
 
-/* libzip writes beside the file and renames, so it appears whole or not at all. */
-bool npz_write(const char *path, const Record *record, Error *error) {
-    zip_t *zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL);
-    if (!zip)
-        return error_set(error, "cannot write %s", path);
+/* An archive that does not exist yet, and is written to this file. libzip's own files would outlast a kill. */
+typedef struct {
+    FILE *file;
+    zip_error_t error;
+} Archive;
+
+static zip_int64_t checked(Archive *archive, bool done, zip_int64_t result) {
+    if (!done)
+        zip_error_set(&archive->error, ZIP_ER_WRITE, errno);
+    return done ? result : -1;
+}
+
+static zip_int64_t store(void *state, void *data, zip_uint64_t size, zip_source_cmd_t command) {
+    Archive *archive = state;
+    const zip_source_args_seek_t *place = data;
+    switch (command) {
+    case ZIP_SOURCE_WRITE:
+        return checked(archive, fwrite(data, 1, size, archive->file) == size, (zip_int64_t)size);
+    case ZIP_SOURCE_SEEK_WRITE:
+        return checked(archive, fseeko(archive->file, place->offset, place->whence) == 0, 0);
+    case ZIP_SOURCE_TELL_WRITE: return ftello(archive->file);
+    case ZIP_SOURCE_ERROR: return zip_error_to_data(&archive->error, data, size);
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+    default: return 0;
+    }
+}
+
+static bool write_archive(const Output *output, const Record *record, Error *error) {
+    Archive archive = {.file = output->file};
+    zip_source_t *source = zip_source_function_create(store, &archive, NULL);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_TRUNCATE, NULL) : NULL;
+    if (!zip) {
+        zip_source_free(source);
+        return error_set(error, "cannot write %s", output->path);
+    }
     char *comment = text_format(NPZ_COMMENT "%s", record_get(record, "sequence"));
     bool done = zip_set_archive_comment(zip, comment, (zip_uint16_t)strlen(comment)) == 0;
     free(comment);
@@ -99,7 +131,15 @@ bool npz_write(const char *path, const Record *record, Error *error) {
     }
     if (done && zip_close(zip) == 0)
         return true;
-    error_set(error, "cannot write %s: %s", path, zip_strerror(zip));
+    error_set(error, "cannot write %s: %s", output->path, zip_strerror(zip));
     zip_discard(zip);
     return false;
+}
+
+bool npz_write(const char *path, const Record *record, Error *error) {
+    Output output;
+    bool done = output_open(&output, path, error) && write_archive(&output, record, error) &&
+                output_close(&output, error);
+    output_abandon(&output);
+    return done;
 }

@@ -181,7 +181,7 @@ static bool finish(Body *body, long first_line, Error *error) {
     if (body->length > LONGEST_SEQUENCE)
         return error_set(error, "line %ld: the chain has %ld residues, and TDFold takes %d to %d", first_line,
                          body->length, SHORTEST_CHAIN, LONGEST_CHAIN);
-    for (char *letter = body->letters; *letter; letter++)
+    for (char *letter = body->letters; (letter = strpbrk(letter, RARE));)
         *letter = fasta_standard_letter(*letter);
     return true;
 }

@@ -137,25 +137,37 @@ static int level_byte(png_bytepp rows, int length, int channels) {
     return 1;
 }
 
-/* The rows are RGB or RGBA. Their numbers are taken as they are, whatever gamma the file claims, and what is
- * transparent is white. */
+/* A pixel's channels are grey or red, green and blue, and then perhaps its opacity, each `size` bytes from the
+ * last. Their numbers are taken as they are, whatever gamma the file claims, and what is transparent is white.
+ * Gives -1 for a colour. */
+static int grey_level(const uint8_t *pixel, int channels, int size, int byte) {
+    int apart = channels > 2 ? size : 0, opacity = channels % 2 ? UINT8_MAX : pixel[(channels - 1) * size];
+    int red = pixel[byte], green = pixel[apart + byte], blue = pixel[2 * apart + byte];
+    if (opacity && MAX(red, MAX(green, blue)) - MIN(red, MIN(green, blue)) > MOST_TINT)
+        return -1;
+    return UINT8_MAX - (UINT8_MAX - (red + green + blue + 1) / 3) * opacity / UINT8_MAX;
+}
+
 static bool read_pixels(png_structp png, png_infop info, Geometry *geometry, Plane plane, Error *error) {
     png_bytepp rows = png_get_rows(png, info);
     int length = geometry->length, channels = png_get_channels(png, info),
         size = png_get_bit_depth(png, info) / 8;
     int byte = size == 2 ? level_byte(rows, length, channels) : 0, step = geometry_pixel_step(plane);
-    for (int i = 0; i < length; i++)
+    uint8_t bins[UINT8_MAX + 1], *out = geometry->planes[plane];
+    for (int level = 0; level <= UINT8_MAX; level++)
+        bins[level] = (uint8_t)((level + step / 2) / step);
+    for (int i = 0; i < length; i++) {
+        const uint8_t *row = rows[i];
         for (int j = 0; j < length; j++) {
-            const uint8_t *pixel = rows[i] + channels * size * j;
-            int red = pixel[byte], green = pixel[size + byte], blue = pixel[2 * size + byte];
-            int opacity = channels == 4 ? pixel[3 * size] : UINT8_MAX;
-            int level = UINT8_MAX - (UINT8_MAX - (red + green + blue + 1) / 3) * opacity / UINT8_MAX;
-            if (opacity && MAX(red, MAX(green, blue)) - MIN(red, MIN(green, blue)) > MOST_TINT)
+            int level =
+                channels * size == 1 ? row[j] : grey_level(row + channels * size * j, channels, size, byte);
+            if (level < 0)
                 return error_set(error,
                                  "the pixel in row %d, column %d is coloured, and only greys stand for bins",
                                  i + 1, j + 1);
-            geometry->planes[plane][i * length + j] = (uint8_t)((level + step / 2) / step);
+            *out++ = bins[level];
         }
+    }
     return true;
 }
 
@@ -184,7 +196,7 @@ static bool decode(FILE *file, Record *record, Geometry *geometry, Plane plane, 
         png_init_io(png, file);
         png_set_user_limits(png, LONGEST_CHAIN, LONGEST_CHAIN);
         png_set_chunk_cache_max(png, MOST_TEXTS);
-        png_read_png(png, info, PNG_TRANSFORM_EXPAND | PNG_TRANSFORM_GRAY_TO_RGB, NULL);
+        png_read_png(png, info, PNG_TRANSFORM_EXPAND, NULL);
         done = take_image(png, info, record, geometry, plane, error);
     } else {
         error_prefix(error, "it is not a whole PNG of at most %d pixels a side", LONGEST_CHAIN);

@@ -109,6 +109,7 @@ static bool find_layout(zip_t *zip, const char *name, int *length, bool *far_fir
 
 static bool is_distribution(const float *values, int count) {
     float sum = 0, least = 0;
+#pragma omp simd reduction(+ : sum) reduction(min : least)
     for (int k = 0; k < count; k++)
         sum += values[k], least = MIN(least, values[k]);
     return least == 0 && (sum == 0 || fabsf(sum - 1) < SUM_SLACK); /* some programs blank the diagonal */

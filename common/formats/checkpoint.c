@@ -32,6 +32,8 @@ bool checkpoint_open(CheckpointPart *part, const char *folder, const char *confi
     if (stat(part->path, &status) == 0 && !S_ISREG(status.st_mode)) /* a record may name any folder */
         return error_set(error, "cannot read %s: it is not a regular file", part->path);
     part->config = json_load_file(part->path, 0, &cause);
+    if (!part->config && cause.line > 0)
+        return error_set(error, "cannot read %s, line %d: %s", part->path, cause.line, cause.text);
     if (!json_is_object(part->config))
         return error_set(error, "cannot read %s: %s", part->path,
                          part->config ? "it is no JSON object" : cause.text);
@@ -54,9 +56,13 @@ void checkpoint_close(CheckpointPart *part) {
 double checkpoint_number(const CheckpointPart *part, const char *key, int n, double otherwise) {
     json_t *value = json_object_get(part->config, key);
     value = json_is_array(value) ? json_array_get(value, n) : value;
-    return json_is_number(value)    ? json_number_value(value)
-           : json_is_boolean(value) ? json_is_true(value)
-                                    : otherwise;
+    double number = json_is_boolean(value) ? json_is_true(value) : json_number_value(value);
+    if (json_is_number(value) || json_is_boolean(value) ||
+        (json_is_string(value) && text_to_real(json_string_value(value), &number)))
+        return number;
+    if (value && !json_is_null(value))
+        error_report("%s: '%s' is not a number, so it is taken as %g", part->path, key, otherwise);
+    return otherwise;
 }
 
 const char *checkpoint_text(const CheckpointPart *part, const char *key, const char *otherwise) {

@@ -16,7 +16,7 @@ bool checkpoint_open(CheckpointPart *part, const char *folder, const char *confi
                      Error *error);
 void checkpoint_close(CheckpointPart *part);
 
-/* A value of the configuration; of a list, its nth. A boolean is a number. */
+/* A value of the configuration; of a list, its nth. A boolean is a number, and so is one in quotes. */
 double checkpoint_number(const CheckpointPart *part, const char *key, int n, double otherwise);
 const char *checkpoint_text(const CheckpointPart *part, const char *key, const char *otherwise);
 

@@ -26,5 +26,7 @@ $(BUILD)/tests/replay: $(patsubst %.c,$(BUILD)/obj/%.o,tests/fuzz/replay.c $(FUZ
 
 test-programs: $(BUILD)/tests/replay
 
-fuzz: all $(FUZZ)/fuzzer
+fuzz:
+	@$(PACKAGES) fuzz
+	@+$(AGAIN) all $(FUZZ)/fuzzer
 	BUILD=$(BUILD) tests/fuzz/run $(or $(SECONDS),600) $(TARGETS)

@@ -1,4 +1,5 @@
-/* Seeded properties of the stream and FASTA readers. */
+/* Seeded properties of the readers of streams, FASTA, lines and configurations. */
+#include <jansson.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +8,7 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "check.h"
+#include "formats/checkpoint.h"
 #include "formats/fasta.h"
 #include "formats/kinds.h"
 #include "formats/weights.h"
@@ -109,6 +111,37 @@ static void check_fasta(void) {
     free(bytes);
 }
 
+/* Lines come back whatever ends them, and wherever the reader's buffer does. */
+static void check_lines(void) {
+    static const char *const ENDS[] = {"\n", "\r\n", "\r"};
+    int lengths[200];
+    char *bytes;
+    size_t size, length;
+    FILE *file = open_memstream(&bytes, &size);
+    for (int k = 0; k < COUNT(lengths); k++) {
+        lengths[k] = k ? 1 + draw(draw(50) ? 600 : 200000) : (1 << 16) - 3 + draw(5);
+        fprintf(file, "%*s%s", lengths[k], "a",
+                k + 1 < COUNT(lengths) || draw(2) ? ENDS[draw(COUNT(ENDS))] : "");
+    }
+    fclose(file);
+    Input *input = input_of(bytes, size);
+    for (int k = 0; k < COUNT(lengths); k++) {
+        const char *line = input_line(input, &length);
+        CHECK(line && (int)length == lengths[k] && text_equal(line + length - 1, "a"));
+    }
+    CHECK(!input_line(input, &length));
+    input_close(input);
+    free(bytes);
+}
+
+static void check_configuration(void) {
+    CheckpointPart part = {.config = json_loads("{\"a\": [2, \"0.25\", true, null]}", 0, NULL)};
+    static const double EXPECTED[] = {2, 0.25, 1, 7, 7};
+    for (int k = 0; k < COUNT(EXPECTED); k++)
+        CHECK(checkpoint_number(&part, "a", k, 7) == EXPECTED[k]);
+    checkpoint_close(&part);
+}
+
 static void check_halves(void) {
     for (int bits = 0; bits < 1 << 16; bits++) {
         uint16_t half = (uint16_t)bits;
@@ -126,6 +159,9 @@ int main(void) {
         check_record();
     for (int round = 0; round < 50; round++)
         check_fasta();
+    for (int round = 0; round < 50; round++)
+        check_lines();
+    check_configuration();
     check_halves();
     return EXIT_SUCCESS;
 }

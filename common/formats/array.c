@@ -85,7 +85,7 @@ double array_value(const Array *array, size_t index) {
     }
 }
 
-void array_to_floats(const Array *array, size_t first, size_t count, float *restrict out) {
+WIDE_FUNCTION void array_to_floats(const Array *array, size_t first, size_t count, float *restrict out) {
     const void *data = (const char *)array->data + first * array_type_size(array->type);
     if (array->type == TYPE_F32)
         memcpy(out, data, count * sizeof *out);

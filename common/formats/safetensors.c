@@ -184,6 +184,7 @@ bool safetensors_map(const char *path, Record *record, Error *error) {
     close(descriptor);
     if (bytes == MAP_FAILED)
         return error_set(error, "%s: %s", path, cause);
+    madvise(bytes, size, MADV_HUGEPAGE); /* read in large pages, ESM-2 takes no time to map and unmap */
     record_own(record, (Storage){bytes, size});
     return parse_file(bytes, size, record, error) || error_prefix(error, "%s", path);
 }

@@ -68,18 +68,37 @@ static Ball ball_around(const Vec3 *atoms, int count) {
     return ball;
 }
 
-static void list_pair(Overlaps *o, const Pose *pose, int i, int j, Ball second) {
+/* The balls of a run of WIDE residues, or one residue's atoms as balls of no size. */
+typedef struct {
+    WideVec3 centres;
+    float radii[WIDE];
+} Balls;
+
+_Static_assert((int)SHAPE_MOST_ATOMS <= (int)WIDE, "a residue's atoms are tested at once");
+
+/* A bit for each of the first `count` balls that may have a contact with this one. */
+WIDE_PART unsigned touching(const Balls *balls, int count, Ball ball) {
+    unsigned bits = 0;
+#pragma GCC unroll 1
+    for (int k = 0; k < WIDE; k++)
+        bits |= (unsigned)vec3_within(wide_get(&balls->centres, k), ball.centre,
+                                      balls->radii[k] + ball.radius + OVERLAP_REACH + SKIN)
+                << k;
+    return bits & ((1u << MIN(count, WIDE)) - 1);
+}
+
+WIDE_PART void list_pair(Overlaps *o, const Pose *pose, const Balls *atoms, int i, int j, Ball second) {
     if (o->count + SHAPE_MOST_ATOMS * SHAPE_MOST_ATOMS > o->capacity) {
         o->capacity = 2 * o->count + SHAPE_MOST_ATOMS * SHAPE_MOST_ATOMS;
         o->contacts = memory_resize(o->contacts, o->capacity, sizeof(Contact));
     }
-    for (int a = 0, count = pose_atom_count(pose, j); a < pose_atom_count(pose, i); a++) {
+    for (unsigned ours = touching(&atoms[i], pose_atom_count(pose, i), second); ours; ours &= ours - 1) {
+        int a = __builtin_ctz(ours);
         Vec3 at = pose->atoms[i][a];
-        if (!vec3_within(at, second.centre, second.radius + OVERLAP_REACH + SKIN))
-            continue;
-        for (int b = i == j ? a + 1 : 0; b < count; b++) {
-            float limit =
-                vec3_within(at, pose->atoms[j][b], OVERLAP_REACH + SKIN) ? overlaps_limit(pose, i, a, j, b) : 0;
+        unsigned theirs = touching(&atoms[j], pose_atom_count(pose, j), (Ball){at, 0});
+        for (theirs &= i == j ? ~1u << a : ~0u; theirs; theirs &= theirs - 1) {
+            int b = __builtin_ctz(theirs);
+            float limit = overlaps_limit(pose, i, a, j, b);
             o->contacts[o->count] = (Contact){i * SHAPE_MOST_ATOMS + a, j * SHAPE_MOST_ATOMS + b, limit};
             o->count += limit > 0 && vec3_within(at, pose->atoms[j][b], limit + SKIN);
         }
@@ -94,20 +113,26 @@ static void list_hydrogen_bond(Overlaps *o, const Pose *pose, int donor, int acc
         *APPEND(o->bonds, o->bond_count) = (HydrogenBond){donor, acceptor};
 }
 
-static void list_contacts(Overlaps *o, const Pose *pose) {
-    Ball *balls = NEW(Ball, pose->length);
+WIDE_FUNCTION static void list_contacts(Overlaps *o, const Pose *pose) {
+    Balls *residues = NEW(Balls, DIVIDE_UP(pose->length, WIDE)), *atoms = NEW(Balls, pose->length);
     o->count = o->bond_count = 0;
     for (int j = 0; j < pose->length; j++) {
-        balls[j] = ball_around(pose->atoms[j], pose_atom_count(pose, j));
-        for (int i = 0; i <= j; i++)
-            if (vec3_within(balls[i].centre, balls[j].centre,
-                            balls[i].radius + balls[j].radius + OVERLAP_REACH + SKIN)) {
-                list_pair(o, pose, i, j, balls[j]);
+        Ball ball = ball_around(pose->atoms[j], pose_atom_count(pose, j));
+        wide_set(&residues[j / WIDE].centres, j % WIDE, ball.centre);
+        residues[j / WIDE].radii[j % WIDE] = ball.radius;
+        for (int slot = 0; slot < pose_atom_count(pose, j); slot++)
+            wide_set(&atoms[j].centres, slot, pose->atoms[j][slot]);
+        for (int first = 0; first <= j; first += WIDE)
+            for (unsigned near = touching(&residues[first / WIDE], j + 1 - first, ball); near;
+                 near &= near - 1) {
+                int i = first + __builtin_ctz(near);
+                list_pair(o, pose, atoms, i, j, ball);
                 list_hydrogen_bond(o, pose, i, j);
                 list_hydrogen_bond(o, pose, j, i);
             }
     }
-    free(balls);
+    free(residues);
+    free(atoms);
     if (!o->found_at)
         o->found_at = NEW(Atoms, pose->length);
     memcpy(o->found_at, pose->atoms, pose->length * sizeof(Atoms));

@@ -4,6 +4,9 @@
 #include "base/memory.h"
 #include "protein/restraints.h"
 
+/* A long chain's pairs are summed in parts, which threads share. The parts depend on the length alone. */
+enum { RESIDUES_PER_PART = 128, MOST_PARTS = 16 };
+
 typedef struct {
     Vec3 ca, cb;
     Rotation axes;
@@ -97,11 +100,17 @@ WIDE_PART void add_angles(const AngleRun *restrict run, Site own, const Sites *r
     }
 }
 
-WIDE_FUNCTION static double add_pairs(const Restraints *r, const Sites *sites, Pulls *pulls) {
-    const DistanceRun *distances = r->distances;
+/* The pairs that start at every `parts`th residue, from the residue `part` on. */
+WIDE_FUNCTION static double add_pairs(const Restraints *r, const Sites *sites, Pulls *pulls, int part,
+                                      int parts) {
+    const DistanceRun *next = r->distances;
     double energy = 0;
     for (int i = 0; i < r->length; i++) {
         int first = i / WIDE, k = i % WIDE;
+        const DistanceRun *distances = next;
+        next += r->runs - first;
+        if (i % parts != part)
+            continue;
         Site own = site_at(&sites[first], k);
         Pulls ours = {0};
         for (int run = first; run < r->runs; run++)
@@ -117,10 +126,35 @@ WIDE_FUNCTION static double add_pairs(const Restraints *r, const Sites *sites, P
     return energy;
 }
 
+static void merge_pulls(Pulls *restrict sum, const Pulls *restrict part) {
+    for (int k = 0; k < WIDE; k++) {
+        wide_add(&sum->ca, k, wide_get(&part->ca, k));
+        wide_add(&sum->cb, k, wide_get(&part->cb, k));
+        wide_add(&sum->turn, k, wide_get(&part->turn, k));
+    }
+}
+
+/* `pulls` has room for each part's runs, and the first part's end as the sum. */
+static double add_parts(const Restraints *r, const Sites *sites, Pulls *pulls, int parts) {
+    double energies[MOST_PARTS] = {0};
+#pragma omp parallel for schedule(dynamic) if (parts > 1)
+    for (int part = 0; part < parts; part++)
+        energies[part] = add_pairs(r, sites, pulls + part * r->runs, part, parts);
+    for (int part = 1; part < parts; part++) {
+        energies[0] += energies[part];
+        for (int run = 0; run < r->runs; run++)
+            merge_pulls(&pulls[run], &pulls[part * r->runs + run]);
+    }
+    return energies[0];
+}
+
 double restraints_energy(const Restraints *r, Pose *pose, float weight) {
     LocalAnchor anchor = restraints_anchor();
     Sites *sites = NEW(Sites, r->runs);
-    Pulls *pulls = NEW(Pulls, r->runs);
+    int parts = 1;
+    while (parts < MOST_PARTS && 2 * parts * RESIDUES_PER_PART <= r->length)
+        parts *= 2;
+    Pulls *pulls = NEW(Pulls, parts * r->runs);
     for (int i = 0; i < r->length; i++) {
         const Placement *place = &pose->places[i];
         Rotation axes = rotation_compose(place->frame, anchor.axes);
@@ -131,7 +165,7 @@ double restraints_energy(const Restraints *r, Pose *pose, float weight) {
         wide_set(&s->y, i % WIDE, axes.y);
         wide_set(&s->z, i % WIDE, axes.z);
     }
-    double energy = add_pairs(r, sites, pulls);
+    double energy = add_parts(r, sites, pulls, parts);
     for (int i = 0; i < r->length; i++) {
         const Pulls *p = &pulls[i / WIDE];
         Site site = site_at(&sites[i / WIDE], i % WIDE);

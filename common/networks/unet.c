@@ -13,10 +13,10 @@ static void load_blocks(Blocks *blocks, Parameters *p, const char *path, int lev
         parameters_enter(p, "generator.unet.%s.%d.%d.", path, level, n);
         blocks->blocks[n] = (Block){
             .norm1 = parameters_norm(p, "norm1"),
-            .edges = parameters_linear(p, "edges"),
-            .gate = parameters_linear(p, "gate"),
+            .edges = parameters_coarse_linear(p, "edges"),
+            .gate = parameters_coarse_linear(p, "gate"),
             .norm2 = parameters_norm(p, "norm2"),
-            .out1 = parameters_linear(p, "out1"),
+            .out1 = parameters_coarse_linear(p, "out1"),
             .norm3 = parameters_norm(p, "norm3"),
             .conv = parameters_linear(p, "conv"),
             .time = parameters_linear(p, "time"),

@@ -21,7 +21,7 @@ void bytes_round(const Array *matrix, int8_t *values, float *scales, int32_t *su
 #pragma omp for schedule(static, BYTES_STRIP)
         for (int output = 0; output < outputs; output++) {
             array_to_floats(matrix, (size_t)output * inputs, inputs, row);
-            bytes_turn(row, inputs);
+            bytes_turn(row, row, inputs);
             float step = largest_magnitude(row, inputs) / BYTES_MOST;
             int place = output % BYTES_STRIP, sum = 0;
             int8_t *own = values + (size_t)(output - place) * inputs + place * BYTES_GROUP;

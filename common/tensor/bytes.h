@@ -21,17 +21,30 @@ static inline Array bytes_layout(int64_t outputs, int64_t inputs) {
                    .shape = {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}};
 }
 
-/* In place and unscaled. Channels that are count / BYTES_MIXED apart are mixed, so vectors need no shuffles. */
-static inline void bytes_turn(float *row, int count) {
-    for (int span = count / 2; span >= count / BYTES_MIXED; span /= 2)
-        for (float *low = row; low < row + count; low += 2 * span) {
+/* Hadamard's transform of the `ways` channels that are `span` apart in each stretch; `ways` should be constant.
+ */
+static inline __attribute__((always_inline)) void bytes_mix(float *to, const float *from, int count, int span,
+                                                            int ways) {
+    for (int first = 0; first < count; first += ways * span) {
 #pragma omp simd
-            for (int k = 0; k < span; k++) {
-                float a = low[k], b = low[k + span];
-                low[k] = a + b;
-                low[k + span] = a - b;
+        for (int k = first; k < first + span; k++) {
+            float a = from[k], b = from[k + span], c = 0, d = 0;
+            if (ways == 4) {
+                c = a - from[k + 2 * span], d = b - from[k + 3 * span];
+                a += from[k + 2 * span], b += from[k + 3 * span];
+                to[k + 2 * span] = c + d, to[k + 3 * span] = c - d;
             }
+            to[k] = a + b, to[k + span] = a - b;
         }
+    }
+}
+
+/* Unscaled; `to` may be `from`. Channels that are count / BYTES_MIXED apart are mixed, so vectors need no
+ * shuffles. */
+static inline void bytes_turn(float *to, const float *from, int count) {
+    bytes_mix(to, from, count, count / 2, 2);
+    bytes_mix(to, to, count, count / 8, 4);
+    bytes_mix(to, to, count, count / BYTES_MIXED, 4);
 }
 
 /* Rounds a matrix [outputs, inputs] that bytes_can_hold. */

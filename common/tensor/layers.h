@@ -44,6 +44,7 @@ typedef struct Linear {
     Array source;     /* [outputs, inputs, height, width] on the host; after packing, only if `mapped` */
     bool mapped;      /* too large to copy for nothing: a CPU reads the weights where they lie */
     ByteMatrix bytes; /* if it has values, a CPU reads them instead of `source` */
+    bool coarse;      /* its operands may be rounded to bytes */
 
     /* For training. */
     Tensor weights; /* if they are a variable: [1, outputs, depth], as variables.h orders them */

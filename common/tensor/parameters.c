@@ -249,6 +249,12 @@ Linear parameters_linear(Parameters *p, const char *name) {
     return packed(p, describe(p, name));
 }
 
+Linear parameters_coarse_linear(Parameters *p, const char *name) {
+    Linear layer = describe(p, name);
+    layer.coarse = !p->differentiable && !p->variables;
+    return packed(p, layer);
+}
+
 Linear parameters_linear_part(Parameters *p, const char *name, int first_output, int outputs) {
     Linear layer = describe(p, name);
     if (p->failed || !require(p, &layer.source, first_output + outputs <= layer.outputs))

@@ -51,6 +51,7 @@ Tensor parameters_table(Parameters *p, const char *name);            /* [1, rows
 Tensor parameters_table_transposed(Parameters *p, const char *name); /* a layer on one-hot inputs, as a table */
 Norm parameters_norm(Parameters *p, const char *name);
 Linear parameters_linear(Parameters *p, const char *name);
+Linear parameters_coarse_linear(Parameters *p, const char *name); /* where no gradient passes, bytes suffice */
 Linear parameters_linear_part(Parameters *p, const char *name, int first_output, int outputs);
 Linear parameters_symmetric_window(Parameters *p, const char *name); /* the mean with its transpose */
 

@@ -33,6 +33,15 @@ static void triangle_out(Trial *t) {
     run_dense(t, (Dense){{sums}, &norm, &layer, .gate = &gate, .residual = x});
 }
 
+static void coarse_layers(Trial *t) {
+    Norm norm = trial_norm(t, 64);
+    Linear layer = trial_coarse_linear(t, 71, 64), then = trial_coarse_linear(t, 19, 71);
+    run_dense(
+        t,
+        (Dense){
+            {trial_normal(t, t->length, 3, 64)}, &norm, &layer, .activation = ACTIVATION_SILU, .then = &then});
+}
+
 static void convolution_of(Trial *t, int rows, int columns, int width, int hidden, int window_rows,
                            int window_columns) {
     Tensor x = trial_normal(t, rows, columns, width), time = trial_normal(t, 1, 1, hidden);
@@ -197,5 +206,6 @@ const Case PRODUCT_CASES[] = {
     {"self-attention", self_attention, ROUNDED, SMOOTH},
     {"causal-attention", causal_attention, ROUNDED, SMOOTH},
     {"cross-attention", cross_attention, ROUNDED, SMOOTH},
+    {"coarse-layers", coarse_layers, BYTES, NO_GRADIENT},
     {0},
 };

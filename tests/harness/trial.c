@@ -129,6 +129,12 @@ Linear trial_symmetric_window(Trial *t, int outputs, int inputs) {
     return ready(t, parameters_symmetric_window(&t->parameters, ""));
 }
 
+Linear trial_coarse_linear(Trial *t, int outputs, int inputs) {
+    name_weights(t,
+                 add_weights(t, (Array){.rank = 2, .shape = {outputs, inputs}}, 0, 1 / sqrtf((float)inputs)));
+    return ready(t, parameters_coarse_linear(&t->parameters, ""));
+}
+
 Linear trial_mapped_linear(Trial *t, int outputs, int inputs) {
     Array weight = add_weights(t, (Array){.rank = 2, .shape = {outputs, inputs}}, 0, 1 / sqrtf((float)inputs));
     Array layout = bytes_layout(outputs, inputs), column = {.rank = 1, .shape = {outputs}}, sums = column;

@@ -59,6 +59,7 @@ Tensor trial_integers(Trial *t, Type type, int rows, int columns, int channels, 
 Norm trial_norm(Trial *t, int channels);
 Linear trial_linear(Trial *t, int outputs, int inputs, int height, int width);
 Linear trial_symmetric_window(Trial *t, int outputs, int inputs);
+Linear trial_coarse_linear(Trial *t, int outputs, int inputs);
 Linear trial_mapped_linear(Trial *t, int outputs, int inputs); /* as bytes, if the back end reads them */
 
 /* The statement after TIMED is what the case is about. It gives its results to trial_result. */

@@ -1,13 +1,10 @@
 /* The fused dense operation. Where the weights fit a cache, each thread takes a tile of rows through all of it.
  * Where they are a language model's, the rows are packed once and the threads share out the columns. */
-#include <stdatomic.h>
-
 #include "tensor/cpu/kernels.h"
+#include "tensor/cpu/turns.h"
 #include "tensor/view.h"
 
 enum {
-    TILES_PER_TURN = 8,
-    COLUMNS_AHEAD = 8,
     WIDE_WEIGHTS = 1 << 18, /* from here on, threads share out the columns */
     SHARED_ROW_BYTES = 8 << 20,
     MOST_SHARED_ROWS = 768, /* more would leave the cache between panels, and gain little on the weights */
@@ -17,7 +14,7 @@ size_t kernels_packed_size(Backend *backend, const Linear *layer) {
     const Cpu *cpu = (Cpu *)backend;
     if (winograd_suits(layer))
         return winograd_packed_size(cpu, layer);
-    return layer->mapped ? 0 : 4 * columns_words(format_of(cpu), layer->outputs, linear_depth(layer));
+    return layer->mapped ? 0 : 4 * columns_words(format_for(cpu, layer), layer->outputs, linear_depth(layer));
 }
 
 void kernels_pack(Backend *backend, const Linear *layer) {
@@ -26,88 +23,73 @@ void kernels_pack(Backend *backend, const Linear *layer) {
         winograd_pack(cpu, layer);
         return;
     }
-    Columns all = columns_at(layer->packed, format_of(cpu), layer->outputs, linear_depth(layer));
+    Columns all = columns_at(layer->packed, format_for(cpu, layer), layer->outputs, linear_depth(layer));
 #pragma omp parallel for num_threads(cpu->threads)
     for (int first = 0; first < layer->outputs; first += STRIP)
         columns_pack_layer(columns_part(all, first, MIN(STRIP, layer->outputs - first)), layer, first,
                            scratch_of_thread(cpu));
 }
 
-static bool is_plain_rows(const Dense *d) {
-    return !tensor_given(d->input[1]) && tensor_runs_along(d->input[0], 2);
-}
-
-void dense_input_row(const Dense *d, int i, int j, float *row) {
-    int inputs = d->layer->inputs;
-    if (i < 0 || i >= d->input[0].shape[0] || j < 0 || j >= d->input[0].shape[1]) {
-        memset(row, 0, inputs * sizeof *row);
-        return;
-    }
-    if (d->norm && is_plain_rows(d)) {
-        norm_row(d->norm, tensor_row(&d->input[0], i, j), row, inputs);
-        return;
-    }
-    float *to = row;
-    for (const Tensor *part = d->input; to < row + inputs; to += part++->shape[2])
-        for (int k = 0; k < part->shape[2]; k += LANES)
-            lanes_store(to + k, part->shape[2] - k, blend_load(part, i, j, k, 0));
+/* For pixels that all exist. */
+static void load_inputs(const Dense *d, const Pixels *pixels, Tile x) {
+    const float *in[TILE];
+    bool direct = d->norm && !tensor_given(d->input[1]) && tensor_runs_along(d->input[0], 2);
+    for (int k = 0, first = 0; !direct && first < x.channels; first += d->input[k++].shape[2])
+        tile_load(tile_channels(x, first, d->input[k].shape[2]), &d->input[k], pixels);
+    if (direct)
+        pixels_rows(&d->input[0], pixels, in);
+    for (int row = 0; !direct && row < x.count; row++)
+        in[row] = tile_row(x, row);
     if (d->norm)
-        norm_row(d->norm, row, row, inputs);
+        rows_normalise(d->norm, in, x);
 }
 
-_Static_assert((int)KERNEL_ROWS == (int)NORM_MOST_ROWS, "rows are normalised a kernel's worth at a time");
-
-/* To the tile's rows from `first` on. */
-static void norm_six(const Norm *norm, const float *const in[KERNEL_ROWS], Tile to, int first) {
-    float *out[KERNEL_ROWS];
-    for (int r = 0; r < KERNEL_ROWS; r++)
-        out[r] = tile_row(to, first + r);
-    int width = to.channels;
-    WITH_COMMON_WIDTHS(width, norm_rows(norm, in, out, KERNEL_ROWS, width))
-}
-
-void dense_input_column(const Dense *d, int i, int j, Tile column) {
-    const Tensor *x = &d->input[0];
-    const float *in[KERNEL_ROWS];
-    int rows = x->shape[0] / d->images;
-    bool inside =
-        window_row(i, -1, rows) >= 0 && window_row(i, KERNEL_ROWS - 2, rows) >= 0 && j >= 0 && j < x->shape[1];
-    if (!d->norm || !is_plain_rows(d) || !inside) {
-        for (int r = 0; r < KERNEL_ROWS; r++)
-            dense_input_row(d, window_row(i, r - 1, rows), j, tile_row(column, r));
+void dense_inputs(const Dense *d, const Pixels *pixels, Tile x) {
+    int signs = 0;
+    for (int row = 0; row < x.count; row++)
+        signs |= pixels->i[row] | pixels->j[row];
+    if (signs >= 0) {
+        load_inputs(d, pixels, x);
         return;
     }
-    for (int r = 0; r < KERNEL_ROWS; r++) {
-        in[r] = tensor_row(x, i - 1 + r, j);
-        for (int k = 0; k < column.channels; k += CACHE_LINE / 4)
-            __builtin_prefetch(in[r] + COLUMNS_AHEAD * x->stride[1] + k);
+    Pixels inside = *pixels;
+    for (int row = 0; row < x.count; row++)
+        inside.i[row] = MAX(inside.i[row], 0), inside.j[row] = MAX(inside.j[row], 0);
+    load_inputs(d, &inside, x);
+    for (int row = 0; row < x.count; row++)
+        if (pixels->i[row] < 0 || pixels->j[row] < 0)
+            memset(tile_row(x, row), 0, x.channels * sizeof(float));
+}
+
+/* Each pixel's window, as one row. */
+static void load_windows(const Dense *d, const Pixels *pixels, Tile x) {
+    const Linear *layer = d->layer;
+    Pixels moved = *pixels;
+    for (int tap = 0; tap < layer->height * layer->width; tap++) {
+        for (int row = 0; row < x.count; row++) {
+            int j = pixels->j[row] + tap % layer->width - layer->width / 2;
+            moved.i[row] = window_row(pixels->i[row], tap / layer->width - layer->height / 2,
+                                      d->input[0].shape[0] / d->images);
+            moved.j[row] = j < d->input[0].shape[1] ? j : -1;
+        }
+        dense_inputs(d, &moved, tile_channels(x, tap * layer->inputs, layer->inputs));
     }
-    norm_six(d->norm, in, column, 0);
 }
 
 static void pack_inputs(const Dense *d, const Pixels *pixels, Rows rows, Scratch scratch) {
-    const Linear *layer = d->layer;
-    Tile x = tile_create(&scratch, pixels->count, rows.depth);
-    if (rows.depth > layer->inputs) {
-        for (int row = 0; row < x.count; row++)
-            for (int down = 0, first = 0; down < layer->height; down++)
-                for (int across = 0; across < layer->width; across++, first += layer->inputs)
-                    dense_input_row(
-                        d,
-                        window_row(pixels->i[row], down - layer->height / 2, d->input[0].shape[0] / d->images),
-                        pixels->j[row] + across - layer->width / 2, tile_row(x, row) + first);
-        rows_pack(rows, x.values, x.stride, x.count, scratch);
+    const Tensor *in = &d->input[0];
+    int last = pixels->count - 1;
+    bool in_place = !d->norm && in->shape[2] == rows.depth && tensor_runs_along(*in, 2) &&
+                    pixels->i[0] == pixels->i[last] && pixels->j[0] + last == pixels->j[last];
+    if (in_place) {
+        rows_pack(rows, tensor_row(in, pixels->i[0], pixels->j[0]), in->stride[1], pixels->count, scratch);
         return;
     }
-    bool direct = d->norm && is_plain_rows(d);
-    for (int k = 0, first = 0; !direct && first < layer->inputs; first += d->input[k++].shape[2])
-        tile_load(tile_channels(x, first, d->input[k].shape[2]), &d->input[k], pixels);
-    for (int first = 0; d->norm && first < x.count; first += KERNEL_ROWS) {
-        const float *in[KERNEL_ROWS];
-        for (int r = 0, row = first; r < KERNEL_ROWS; r++, row += row + 1 < x.count)
-            in[r] = direct ? tensor_row(&d->input[0], pixels->i[row], pixels->j[row]) : tile_row(x, row);
-        norm_six(d->norm, in, x, first);
-    }
+    Tile x = tile_create(&scratch, pixels->count, rows.depth);
+    if (rows.depth > d->layer->inputs)
+        load_windows(d, pixels, x);
+    else
+        load_inputs(d, pixels, x);
     rows_pack(rows, x.values, x.stride, x.count, scratch);
 }
 
@@ -122,7 +104,7 @@ static Tile apply(const Linear *layer, Rows rows, int count, Scratch *scratch) {
         Scratch own = *scratch;
         Columns columns = columns_of_layer(&own, layer, first, MIN(step, layer->outputs - first));
         multiply(own.cpu, rows, columns, bias_from(layer, first), tile_channels(y, first, columns.count),
-                 (Ahead){0});
+                 (Ahead){.fetch = own.fetch});
     }
     return y;
 }
@@ -138,48 +120,52 @@ static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch 
     for (int k = 0; k < DENSE_TERMS; k++)
         if (tensor_given(d->add[k]))
             tile_add(y, &d->add[k], pixels, *scratch);
-    y = tile_activate(y, d->activation);
+    y = tile_activate(y, d->activation, format_of(scratch->cpu));
     if (!d->then)
         return y;
     Rows rows = rows_for_layer(scratch, d->then, y.count);
     rows_pack(rows, y.values, y.stride, y.count, *scratch);
-    return tile_activate(apply(d->then, rows, y.count, scratch), d->then_activation);
+    return tile_activate(apply(d->then, rows, y.count, scratch), d->then_activation, format_of(scratch->cpu));
 }
 
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
     y = continue_from(d, y, pixels, &scratch);
+    Tile gate = {0};
     if (d->gate)
-        tile_multiply(y, continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch));
-    if (tensor_given(d->factor)) {
-        Tile factor = tile_create(&scratch, y.count, y.channels);
-        tile_load(factor, &d->factor, pixels);
-        tile_multiply(y, factor);
-    }
-    if (tensor_given(d->residual))
-        tile_add(y, &d->residual, pixels, scratch);
-    tile_store(y, out, pixels);
+        gate = continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch);
+    if (tensor_given(d->factor))
+        tile_load(gate = tile_create(&scratch, y.count, y.channels), &d->factor, pixels);
+    tile_finish(y, gate, &d->residual, out, pixels, scratch);
 }
 
+void dense_fetch(const Dense *d, const Tensor *out, int i, int j, int down, int across, Fetch *fetch) {
+    for (int k = 0; k < DENSE_TERMS; k++)
+        fetch_rows(fetch, &d->add[k], i, j, down, across);
+    const Tensor *gated = d->gate ? &d->gate->input[0] : &d->factor;
+    fetch_rows(fetch, gated, i, j, down, across);
+    if (d->residual.data != gated->data && d->residual.data != d->input[0].data)
+        fetch_rows(fetch, &d->residual, i, j, down, across);
+    fetch->writing = true;
+    fetch_rows(fetch, out, i, j, down, across);
+    fetch->writing = false;
+}
+
+/* A tile's memory is fetched during the one before, as if the tensors' rows ran on past their ends. */
 static void dense_by_rows(const Cpu *cpu, const Dense *d, const Tensor *out) {
-    int count = out->shape[0] * out->shape[1], tiles = DIVIDE_UP(count, TILE);
-#pragma omp parallel for num_threads(cpu->threads) if (tiles > 1)                                              \
-    schedule(dynamic, CLAMP(tiles / (4 * cpu->threads), 1, TILES_PER_TURN))
-    for (int first = 0; first < count; first += TILE) {
+    int columns = out->shape[1], count = out->shape[0] * columns, tiles = DIVIDE_UP(count, TILE);
+    Scratch shared = scratch_shared(cpu);
+    Turns turns = turns_create(&shared, tiles);
+#pragma omp parallel num_threads(cpu->threads) if (tiles > 1) firstprivate(turns)
+    for (int first; (first = TILE * turns_take(&turns)) >= 0;) {
+        Fetch fetch;
         Scratch scratch = scratch_of_thread(cpu);
-        Pixels pixels = pixels_in_order(out->shape[1], first, MIN(TILE, count - first));
-        Pixels next = pixels_in_order(out->shape[1], first + TILE, CLAMP(count - first - TILE, 0, TILE));
-        Rows rows = rows_for_layer(&scratch, d->layer, pixels.count);
-        pack_inputs(d, &pixels, rows, scratch);
+        fetch_clear(scratch.fetch = &fetch);
+        int next = first + TILE, coming = MIN(TILE, count - next);
         for (int k = 0; k < DENSE_INPUTS; k++)
-            pixels_fetch(&d->input[k], &next);
-        for (int k = 0; k < DENSE_TERMS; k++)
-            pixels_fetch(&d->add[k], &pixels);
-        pixels_fetch(d->gate ? &d->gate->input[0] : &d->residual, &pixels);
-        if (!d->then && !d->gate)
-            pixels_fetch(out, &pixels);
-        Tile y = apply(d->layer, rows, pixels.count, &scratch);
-        if (d->then || d->gate) /* each burst of fetches has a product to hide behind */
-            pixels_fetch(out, &pixels);
+            fetch_rows(&fetch, &d->input[k], next / columns, next % columns, 1, coming);
+        dense_fetch(d, out, next / columns, next % columns, 1, coming, &fetch);
+        Pixels pixels = pixels_in_order(columns, first, MIN(TILE, count - first));
+        Tile y = first_product(d, &pixels, &scratch);
         dense_finish(d, y, out, &pixels, scratch);
     }
 }
@@ -208,11 +194,11 @@ static Ahead panel_ahead(const Linear *layer, int first, Scratch scratch) {
         return (Ahead){0};
     if (!layer->mapped) {
         Columns columns = columns_of_layer(&scratch, layer, first, MIN(PANEL, layer->outputs - first));
-        return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps};
+        return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps, NULL};
     }
     const char *start = layer->bytes.values ? (const void *)layer->bytes.values : layer->source.data;
     size_t column = layer->inputs * (layer->bytes.values ? 1 : array_type_size(layer->source.type));
-    return (Ahead){start + first * column, MIN(PANEL, layer->outputs - first) * column};
+    return (Ahead){start + first * column, MIN(PANEL, layer->outputs - first) * column, NULL};
 }
 
 typedef struct {
@@ -234,12 +220,13 @@ static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
     Tile y = tile_create(&scratch, TILE, width);
     for (int row = begin; row < end; row += TILE) {
         y.count = MIN(TILE, end - row);
+        Fetch fetch;
         Ahead share = {ahead.start ? (const char *)ahead.start + ahead.bytes * (row - begin) / (end - begin)
                                    : NULL,
-                       ahead.bytes * y.count / (end - begin)};
+                       ahead.bytes * y.count / (end - begin), &fetch};
         Pixels pixels = pixels_in_order(out.shape[1], w->first_row + row, y.count);
-        pixels_fetch(&out, &pixels);
-        pixels_fetch(tensor_given(part.factor) ? &part.factor : &part.residual, &pixels);
+        fetch_clear(&fetch);
+        dense_fetch(&part, &out, pixels.i[0], pixels.j[0], 1, y.count, &fetch);
         multiply(scratch.cpu, rows_from(w->rows, row), columns, bias_from(layer, first), y, share);
         dense_finish(&part, y, &out, &pixels, scratch);
     }

@@ -3,6 +3,7 @@
 
 #define LANES_VECTOR
 #include "tensor/cpu/state.h"
+#include "tensor/cpu/words.h"
 #include "tensor/elements/basic.h"
 
 #define QUOTED(text) #text
@@ -21,14 +22,33 @@
     case 192: statement; break;                                                                                \
     default: statement;                                                                                        \
     }
+
+/* Runs a statement for k = 0, LANES, ... below `count`, with `left` for lanes_load and lanes_store. For whole
+ * vectors that is a constant, so they test nothing. */
+#define EACH_VECTOR(k, left, count, ...)                                                                       \
+    {                                                                                                          \
+        const int k##_end = count;                                                                             \
+        int k = 0;                                                                                             \
+        for (const int left = LANES; k + LANES <= k##_end; k += LANES)                                         \
+            __VA_ARGS__;                                                                                       \
+        for (const int left = k##_end - k; k < k##_end; k = k##_end)                                           \
+            __VA_ARGS__;                                                                                       \
+    }
 // NOLINTEND(bugprone-branch-clone,bugprone-macro-parentheses)
 
-/* operands.c: the two sides of a product.
+/* rows.c and operands.c: the two sides of a product.
  *
  * Both are packed as 32-bit words along the depth: a float, two shorts or four bytes. For shorts, each row and
- * each column is scaled to the same length, so no sum can overflow and about 13 bits of each value are kept. */
+ * each column is scaled to the same length, so no sum can overflow and about 13 bits of each value are kept.
+ * For bytes, each is scaled by its largest value. */
 
 typedef enum { FORMAT_FLOAT, FORMAT_SHORT, FORMAT_BYTE } Format;
+
+static const float SHORT_LENGTH = 32767, TINY = 1e-30f;
+
+static inline int steps_of(Format format, int depth) {
+    return (depth + (1 << format) - 1) >> format;
+}
 
 enum {
     STRIP = 16,      /* columns are packed in strips of this many: [steps][STRIP] words */
@@ -52,10 +72,17 @@ typedef struct {
     size_t step_stride, strip_stride; /* in words */
     int32_t *words;
     float *scales;
-    const int32_t *sums; /* for bytes */
+    int32_t *sums; /* for bytes */
 } Columns;
 
-Format format_of(const Cpu *cpu) PER_SET(format_of); /* for all but a ByteMatrix */
+static inline Format format_of(const Cpu *cpu) {
+    return VECTOR_BYTES > 16 && cpu->table.precision == PRECISION_MIXED ? FORMAT_SHORT : FORMAT_FLOAT;
+}
+
+static inline Format format_for(const Cpu *cpu, const Linear *layer) {
+    bool bytes = layer->bytes.values || (layer->coarse && cpu->table.precision == PRECISION_MIXED);
+    return bytes && HAS_VNNI ? FORMAT_BYTE : format_of(cpu);
+}
 
 Rows rows_create(Scratch *scratch, Format format, int count, int depth) PER_SET(rows_create);
 Rows rows_for_layer(Scratch *scratch, const Linear *layer, int count) PER_SET(rows_for_layer);
@@ -73,7 +100,14 @@ void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratc
 
 size_t columns_words(Format format, int count, int depth) PER_SET(columns_words);
 Columns columns_at(void *memory, Format format, int count, int depth) PER_SET(columns_at);
-Columns columns_part(Columns columns, int first, int count) PER_SET(columns_part);
+
+static inline Columns columns_part(Columns columns, int first, int count) {
+    columns.words += first / STRIP * columns.strip_stride;
+    columns.scales += first;
+    columns.sums = columns.sums ? columns.sums + first : NULL;
+    columns.count = count;
+    return columns;
+}
 
 /* Fills the strip that starts at column `first`, from [depth][STRIP] floats with the given stride. */
 void columns_pack_strip(Columns columns, int first, const float *from, ptrdiff_t stride)
@@ -115,10 +149,14 @@ static inline Tile tile_channels(Tile tile, int first, int count) {
     return (Tile){tile.values + first, tile.stride, tile.count, count};
 }
 
-/* Memory that will be needed next, to fetch a little at a time while a product runs. */
+/* Normalises out's rows, of which row r is read at in[r]. That may be the same row. */
+void rows_normalise(const Norm *norm, const float *const *in, Tile out) PER_SET(rows_normalise);
+
+/* Memory to fetch a little at a time while a product runs: the next product's columns, and whatever else. */
 typedef struct {
     const void *start;
     size_t bytes;
+    Fetch *fetch;
 } Ahead;
 
 /* out = rows × columns + bias, for out's rows. `bias` may be NULL. */
@@ -135,27 +173,31 @@ typedef struct {
 
 Pixels pixels_in_order(int columns, int first, int count) PER_SET(pixels_in_order);
 
-/* Starts to bring a large tensor's rows into the cache. Work on a tile alternates between memory and
- * arithmetic, which hides the pattern from the processor's own prefetching. */
-void pixels_fetch(const Tensor *t, const Pixels *pixels) PER_SET(pixels_fetch);
+/* Where each of the pixels' rows starts. */
+void pixels_rows(const Tensor *t, const Pixels *pixels, const float *rows[TILE]) PER_SET(pixels_rows);
 
 void tile_load(Tile tile, const Tensor *from, const Pixels *pixels) PER_SET(tile_load);
 void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) PER_SET(tile_add);
-void tile_multiply(Tile tile, Tile factor) PER_SET(tile_multiply);
-void tile_store(Tile tile, const Tensor *to, const Pixels *pixels) PER_SET(tile_store);
-Tile tile_activate(Tile tile, Activation activation) PER_SET(tile_activate);
+
+/* Stores tile × gate + residual. The gate may be zeroed, and the residual not given. */
+void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to, const Pixels *pixels,
+                 Scratch scratch) PER_SET(tile_finish);
+
+/* As precisely as products in that format deserve. */
+Tile tile_activate(Tile tile, Activation activation, Format format) PER_SET(tile_activate);
 
 /* dense.c and winograd.c */
 
-/* Row (i, j) of the joined inputs, normalised; zeros outside the tensor. */
-void dense_input_row(const Dense *d, int i, int j, float *row) PER_SET(dense_input_row);
-
-/* The same for KERNEL_ROWS rows of column j, from the one above row i down, within i's image. */
-void dense_input_column(const Dense *d, int i, int j, Tile column) PER_SET(dense_input_column);
+/* The joined inputs at the pixels, normalised; zeros where a pixel's i or j is negative. */
+void dense_inputs(const Dense *d, const Pixels *pixels, Tile x) PER_SET(dense_inputs);
 
 /* All that follows the first layer's product y, up to the store. */
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch)
     PER_SET(dense_finish);
+
+/* Asks for what dense_finish will read and write, of `down` × `across` pixels from (i, j). */
+void dense_fetch(const Dense *d, const Tensor *out, int i, int j, int down, int across, Fetch *fetch)
+    PER_SET(dense_fetch);
 
 /* Whether each output channel can be finished alone; and if so, the operation and `*out` for some of them. */
 bool dense_splits(const Dense *d) PER_SET(dense_splits);

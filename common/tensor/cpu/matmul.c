@@ -1,10 +1,11 @@
 /* Products of two tensors, and attention, which is two of them with a softmax between. */
 #include "tensor/cpu/kernels.h"
+#include "tensor/cpu/turns.h"
 #include "tensor/view.h"
 
 enum {
     DEEPEST = 4096,         /* a longer sum is taken in parts */
-    PACKED_BYTES = 1 << 19, /* the columns that a thread packs at a time: half of a core's cache */
+    PACKED_BYTES = 1 << 21, /* the columns that a thread packs at a time: about its share of the last cache */
     MOST_COLUMNS = 1024,
     SHORTEST_ROUNDED = 32, /* below this on any side, rounding to shorts costs more than it saves */
 };
@@ -13,37 +14,44 @@ static Tensor matrix_of(Tensor batch, int n) {
     return view_slice(batch, 0, n, 1);
 }
 
-/* Packs the rows of a[0]. */
-static void pack_matrix(Rows rows, Tensor a, Scratch scratch) {
-    if (tensor_runs_along(a, 2)) {
-        rows_pack(rows, a.data, a.stride[1], a.shape[1], scratch);
+/* Packs `count` rows of a[0], from `first`. */
+static void pack_matrix(Rows rows, const Tensor *a, int first, int count, Scratch scratch) {
+    if (tensor_runs_along(*a, 2)) {
+        rows_pack(rows, tensor_row(a, 0, first), a->stride[1], count, scratch);
         return;
     }
-    Tile x = tile_create(&scratch, a.shape[1], a.shape[2]);
-    transpose_into(x.values, x.stride, a.data, a.stride[2], a.shape[2], a.shape[1]);
+    Tile x = tile_create(&scratch, count, a->shape[2]);
+    transpose_into(x.values, x.stride, tensor_row(a, 0, first), a->stride[2], a->shape[2], count);
     rows_pack(rows, x.values, x.stride, x.count, scratch);
 }
 
-static void store(Tile y, Tensor out, float scale, bool accumulate) {
-    for (int row = 0; row < y.count; row++) {
-        float *to = tensor_row(&out, 0, row);
-        for (int k = 0; k < y.channels; k += LANES) {
+static void store(Tile y, float *to, ptrdiff_t stride, float scale, bool accumulate) {
+    for (int row = 0; row < y.count; row++, to += stride)
+        EACH_VECTOR(k, left, y.channels, {
             Lanes x = scale * lanes_read(tile_row(y, row) + k);
-            lanes_store(to + k, y.channels - k, accumulate ? x + lanes_load(to + k, y.channels - k) : x);
-        }
-    }
+            lanes_store(to + k, left, accumulate ? x + lanes_load(to + k, left) : x);
+        })
 }
 
-/* One matrix, whose columns fit the cache. */
-static void multiply_block(const Matmul *m, Format format, Scratch scratch) {
+/* One matrix, whose columns fit the cache. Each tile fetches the next, and its share of the next block's
+ * columns. */
+static void multiply_block(const Matmul *m, const Matmul *next, Format format, Scratch scratch) {
     Columns columns = columns_of_matrix(&scratch, format, m->b);
     Rows rows = rows_create(&scratch, format, TILE, columns.depth);
     Tile y = tile_create(&scratch, TILE, columns.count);
-    for (int first = 0; first < m->a.shape[1]; first += TILE) {
-        y.count = MIN(TILE, m->a.shape[1] - first);
-        pack_matrix(rows, view_slice(m->a, 1, first, y.count), scratch);
-        multiply(scratch.cpu, rows, columns, NULL, y, (Ahead){0});
-        store(y, view_slice(m->out, 1, first, y.count), m->scale, m->accumulate);
+    Tensor coming = tensor_runs_along(next->b, 1) ? view_swapped(next->b) : next->b;
+    int count = m->a.shape[1], share = DIVIDE_UP(coming.shape[1], DIVIDE_UP(count, TILE));
+    for (int first = 0; first < count; first += TILE) {
+        y.count = MIN(TILE, count - first);
+        Fetch fetch;
+        fetch_clear(&fetch);
+        fetch_result(&fetch, &m->out, 0, first, TILE);
+        fetch_matrix(&fetch, first + TILE < count ? &m->a : &next->a, 0,
+                     first + TILE < count ? first + TILE : 0, TILE);
+        fetch_matrix(&fetch, &coming, 0, first / TILE * share, share);
+        pack_matrix(rows, &m->a, first, y.count, scratch);
+        multiply(scratch.cpu, rows, columns, NULL, y, (Ahead){.fetch = &fetch});
+        store(y, tensor_row(&m->out, 0, first), m->out.stride[1], m->scale, m->accumulate);
     }
 }
 
@@ -57,27 +65,72 @@ static int row_part(const Cpu *cpu, int rows, int64_t other_tasks) {
     return part_size(rows, DIVIDE_UP(rows, (int)DIVIDE_UP(4 * cpu->threads, other_tasks)), TILE);
 }
 
+/* How a product is cut into blocks. A task is all the blocks along the depth. */
+typedef struct {
+    const Matmul *m;
+    int tall, wide, deep;
+    int down, across; /* the blocks of one matrix */
+} Cuts;
+
+static Tensor part_of(Tensor t, int n, int row, int rows, int column, int columns) {
+    t.data = tensor_row(&t, n, row) + column * t.stride[2];
+    t.shape[0] = 1, t.shape[1] = MIN(rows, t.shape[1] - row), t.shape[2] = MIN(columns, t.shape[2] - column);
+    return t;
+}
+
+static Matmul block_of(const Cuts *cuts, int task, int k) {
+    const Matmul *m = cuts->m;
+    int n = task / cuts->down / cuts->across, row = task % cuts->down * cuts->tall;
+    int column = task / cuts->down % cuts->across * cuts->wide;
+    return (Matmul){part_of(m->a, n, row, cuts->tall, k, cuts->deep),
+                    part_of(m->b, n, k, cuts->deep, column, cuts->wide),
+                    part_of(m->out, n, row, cuts->tall, column, cuts->wide), m->scale, m->accumulate || k > 0};
+}
+
 void kernels_matmul(Backend *backend, const Matmul *m) {
     const Cpu *cpu = (Cpu *)backend;
     int batch = m->out.shape[0], rows = m->out.shape[1], columns = m->out.shape[2], depth = m->a.shape[2];
     Format format = MIN(rows, MIN(columns, depth)) < SHORTEST_ROUNDED ? FORMAT_FLOAT : format_of(cpu);
-    int deep = part_size(depth, DEEPEST, STRIP);
-    int wide = part_size(columns, MIN((PACKED_BYTES / 4 << format) / deep, MOST_COLUMNS), PANEL);
-    int tall = row_part(cpu, rows, (int64_t)batch * DIVIDE_UP(columns, wide));
-#pragma omp parallel for num_threads(cpu->threads) collapse(3) schedule(guided)
-    for (int n = 0; n < batch; n++)
-        for (int column = 0; column < columns; column += wide)
-            for (int row = 0; row < rows; row += tall)
-                for (int k = 0; k < depth; k += deep) {
-                    int height = MIN(tall, rows - row), width = MIN(wide, columns - column),
-                        length = MIN(deep, depth - k);
-                    Matmul block = {
-                        view_slice(view_slice(matrix_of(m->a, n), 1, row, height), 2, k, length),
-                        view_slice(view_slice(matrix_of(m->b, n), 1, k, length), 2, column, width),
-                        view_slice(view_slice(matrix_of(m->out, n), 1, row, height), 2, column, width),
-                        m->scale, m->accumulate || k > 0};
-                    multiply_block(&block, format, scratch_of_thread(cpu));
-                }
+    Cuts cuts = {m, .deep = part_size(depth, DEEPEST, STRIP)};
+    cuts.wide = part_size(columns, MIN((PACKED_BYTES / 4 << format) / cuts.deep, MOST_COLUMNS), PANEL);
+    cuts.across = DIVIDE_UP(columns, cuts.wide);
+    cuts.tall = row_part(cpu, rows, (int64_t)batch * cuts.across);
+    cuts.down = DIVIDE_UP(rows, cuts.tall);
+    int tasks = batch * cuts.across * cuts.down;
+    Scratch shared = scratch_shared(cpu);
+    Turns turns = turns_create(&shared, tasks);
+#pragma omp parallel num_threads(cpu->threads) if (tasks > 1) firstprivate(turns)
+    for (int task; (task = turns_take(&turns)) >= 0;)
+        for (int k = 0; k < depth; k += cuts.deep) {
+            Matmul block = block_of(&cuts, task, k);
+            Matmul next = k + cuts.deep < depth ? block_of(&cuts, task, k + cuts.deep)
+                          : task + 1 < tasks    ? block_of(&cuts, task + 1, 0)
+                                                : (Matmul){0};
+            multiply_block(&block, &next, format, scratch_of_thread(cpu));
+        }
+}
+
+/* Turns scores into weights that are not yet divided by their sum, and gives one over that sum. The roots come
+ * first, as the exponentials of half the scores. */
+static float weigh(float *scores, float *roots, int keys, float scale) {
+    const float least = -20; /* for a root's exponent: its fourth power, in packing, is not subnormal */
+    Lanes most = lanes_fill(-INFINITY), sum = lanes_fill(0);
+    EACH_VECTOR(k, left, keys, most = lanes_max(most, lanes_first(lanes_read(scores + k), left, -INFINITY)))
+    float half = scale / 2, top = half * lanes_largest(most);
+    EACH_VECTOR(k, left, keys, {
+        Lanes root =
+            lanes_first(lanes_exp(lanes_max(lanes_fill(least), lanes_read(scores + k) * half - top)), left, 0);
+        lanes_write(scores + k, roots ? root : root * root);
+        sum += root * root;
+    })
+    float share = 1 / lanes_sum(sum), factor = sqrtf(share);
+    if (roots)
+        EACH_VECTOR(k, left, keys, {
+            Lanes root = lanes_read(scores + k);
+            lanes_store(roots + k, left, root * factor);
+            lanes_write(scores + k, root * root);
+        })
+    return share;
 }
 
 /* One head, for `count` queries from `first`. The scores never leave the cache. */
@@ -91,26 +144,38 @@ static void attend(const Attention *a, int head, int first, int count, Scratch s
     Tile scores = tile_create(&scratch, TILE, keys), y = tile_create(&scratch, TILE, size);
     for (int row = first; row < first + count; row += TILE) {
         scores.count = y.count = MIN(TILE, first + count - row);
+        Fetch fetch;
+        fetch_clear(&fetch);
+        fetch_result(&fetch, &a->roots, head, row, y.count);
         rows_pack(queries, tensor_row(&a->query, head, row), a->query.stride[1], y.count, scratch);
-        multiply(scratch.cpu, queries, key, NULL, scores, (Ahead){0});
-        for (int r = 0; r < y.count; r++) {
-            float *p = tile_row(scores, r);
-            softmax_row(p, p, keys, 1 / sqrtf((float)size));
-            for (int k = 0; a->roots.data && k < keys; k += LANES)
-                lanes_store(tensor_row(&a->roots, head, row + r) + k, keys - k,
-                            lanes_sqrt(lanes_load(p + k, keys - k)));
-        }
+        multiply(scratch.cpu, queries, key, NULL, scores, (Ahead){.fetch = &fetch});
+        float shares[TILE];
+        for (int r = 0; r < y.count; r++)
+            shares[r] = weigh(tile_row(scores, r), a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL,
+                              keys, 1 / sqrtf((float)size));
         rows_pack(weights, scores.values, scores.stride, y.count, scratch);
-        multiply(scratch.cpu, weights, value, NULL, y, (Ahead){0});
-        store(y, view_slice(matrix_of(a->out, head), 1, row, y.count), 1, false);
+        fetch_result(&fetch, &a->out, head, row, y.count);
+        fetch_matrix(&fetch, &a->query, row + TILE < first + count ? head : head + 1,
+                     row + TILE < first + count ? row + TILE : 0, TILE);
+        fetch_matrix(&fetch, &a->key, head + 1, row, TILE);
+        fetch_matrix(&fetch, &a->value, head + 1, row, TILE);
+        multiply(scratch.cpu, weights, value, NULL, y, (Ahead){.fetch = &fetch});
+        for (int r = 0; r < y.count; r++)
+            EACH_VECTOR(k, left, size,
+                        lanes_store(tensor_row(&a->out, head, row + r) + k, left,
+                                    shares[r] * lanes_read(tile_row(y, r) + k)))
     }
 }
 
 void kernels_attention(Backend *backend, const Attention *a) {
     const Cpu *cpu = (Cpu *)backend;
     int heads = a->query.shape[0], queries = a->query.shape[1], tall = row_part(cpu, queries, heads);
-#pragma omp parallel for num_threads(cpu->threads) collapse(2) schedule(dynamic)
-    for (int head = 0; head < heads; head++)
-        for (int first = 0; first < queries; first += tall)
-            attend(a, head, first, MIN(tall, queries - first), scratch_of_thread(cpu));
+    int parts = DIVIDE_UP(queries, tall);
+    Scratch shared = scratch_shared(cpu);
+    Turns turns = turns_create(&shared, heads * parts);
+#pragma omp parallel num_threads(cpu->threads) firstprivate(turns)
+    for (int task; (task = turns_take(&turns)) >= 0;) {
+        int first = task % parts * tall;
+        attend(a, task / parts, first, MIN(tall, queries - first), scratch_of_thread(cpu));
+    }
 }

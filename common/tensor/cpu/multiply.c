@@ -20,6 +20,9 @@ void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Til
 /* The sums fill the registers: 24 of AVX-512's 32, and 12 of AVX2's 16. */
 enum { KERNEL_VECTORS = LANES == 16 ? 4 : 2 };
 
+/* A line for each step is about what memory gives a core. */
+enum { BURST_STEPS = 32, BURST_LINES = 32 };
+
 typedef struct {
     Rows rows;
     Columns columns;
@@ -27,7 +30,27 @@ typedef struct {
     Tile out;
     const char *ahead;
     size_t ahead_step; /* bytes for each step of the depth */
+    Fetch *fetch;
 } Panel;
+
+ELEMENT void fetch_some(Fetch *fetch, int lines) {
+    while (lines > 0 && fetch->next < fetch->count) {
+        Area *area = &fetch->areas[fetch->next];
+        int line = fetch->done, end = MIN(area->lines, line + lines);
+        lines -= end - line;
+        for (; line < end; line++)
+            if (area->written)
+                words_claim(area->start + (ptrdiff_t)line * CACHE_LINE);
+            else
+                __builtin_prefetch(area->start + (ptrdiff_t)line * CACHE_LINE, 0, 2);
+        fetch->done = end;
+        if (end == area->lines) {
+            fetch->done = 0;
+            area->start += area->stride;
+            fetch->next += --area->runs == 0;
+        }
+    }
+}
 
 ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
 #if HAS_VNNI
@@ -59,6 +82,22 @@ ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,
     }
 }
 
+/* One step of the depth: a word of each row against a word of each column. */
+ELEMENT void multiply_step(Format format, int vectors, const int32_t *a, size_t row_stride, const int32_t *b,
+                           size_t vector_stride, Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
+    Words columns[KERNEL_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        columns[v] = words_load(b + v * vector_stride);
+    UNROLLED
+    for (int r = 0; r < KERNEL_ROWS; r++) {
+        Words row = (Words)lanes_fill(((const float *)a)[r * row_stride]);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = accumulate(format, sums[r][v], row, columns[v]);
+    }
+}
+
 /* Every row against `vectors` of columns. Both `format` and `vectors` are constants where this is inlined. */
 ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
     const size_t row_stride = p->rows.stride, vector_stride = LANES == 16 ? p->columns.strip_stride : LANES;
@@ -75,21 +114,15 @@ ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
         }
         const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
         do {
-            Words columns[KERNEL_VECTORS];
-            UNROLLED
-            for (int v = 0; v < vectors; v++)
-                columns[v] = words_load(b + v * vector_stride);
-            UNROLLED
-            for (int r = 0; r < KERNEL_ROWS; r++) {
-                Words row = (Words)lanes_fill(((const float *)a)[r * row_stride]);
-                UNROLLED
-                for (int v = 0; v < vectors; v++)
-                    sums[r][v] = accumulate(format, sums[r][v], row, columns[v]);
-            }
-            __builtin_prefetch(ahead, 0, 2);
-            ahead += ahead_step;
-            b += STRIP;
-        } while (++a < end);
+            const int32_t *pause = a + MIN(end - a, BURST_STEPS);
+            fetch_some(p->fetch, BURST_LINES);
+            do {
+                multiply_step(format, vectors, a, row_stride, b, vector_stride, sums);
+                __builtin_prefetch(ahead, 0, 2);
+                ahead += ahead_step;
+                b += STRIP;
+            } while (++a < pause);
+        } while (a < end);
         store_sums(format, vectors, p, first, sums);
     }
     p->ahead = ahead;
@@ -118,10 +151,15 @@ static __attribute__((noinline)) void run_panel(Panel *p, int vectors) {
 void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
     (void)cpu;
     int vectors = ROUND_UP(columns.count, STRIP) / LANES, panels = DIVIDE_UP(vectors, KERNEL_VECTORS);
-    size_t steps = (size_t)panels * DIVIDE_UP(out.count, KERNEL_ROWS) * rows.steps;
+    int groups = DIVIDE_UP(out.count, KERNEL_ROWS);
     float own_bias[KERNEL_VECTORS * LANES];
-    Panel panel = {.rows = rows, .bias = own_bias, .ahead = ahead.start ? ahead.start : own_bias};
-    panel.ahead_step = ahead.start ? MIN(DIVIDE_UP(ahead.bytes, steps), CACHE_LINE) : 0;
+    Fetch nothing;
+    fetch_clear(&nothing);
+    Panel panel = {
+        .rows = rows, .bias = own_bias, .ahead = ahead.start, .fetch = ahead.fetch ? ahead.fetch : &nothing};
+    size_t step = ahead.start ? DIVIDE_UP(ahead.bytes, (size_t)panels * groups * rows.steps)
+                              : (size_t)DIVIDE_UP(KERNEL_VECTORS * VECTOR_BYTES, groups);
+    panel.ahead_step = MIN(step, CACHE_LINE);
     for (int first = 0; panels > 0; panels--) { /* equal panels: two of three vectors beat four and two */
         int taken = DIVIDE_UP(vectors, panels);
         for (int k = 0; k < taken * LANES; k += LANES)
@@ -129,6 +167,8 @@ void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Til
                         bias ? lanes_load(bias + first + k, columns.count - first - k) : lanes_fill(0));
         panel.columns = columns_part(columns, first, taken * LANES);
         panel.out = tile_channels(out, first, taken * LANES);
+        if (!ahead.start) /* the next panel, or the first again for the next rows */
+            panel.ahead = (const char *)columns_part(columns, panels > 1 ? first + taken * LANES : 0, 0).words;
         run_panel(&panel, taken);
         first += taken * LANES;
         vectors -= taken;

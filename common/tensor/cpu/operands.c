@@ -1,4 +1,4 @@
-/* Packs the two sides of a product. */
+/* Packs the columns of a product. */
 #include "tensor/cpu/kernels.h"
 
 #include "tensor/bytes.h"
@@ -6,107 +6,15 @@
 
 _Static_assert((int)STRIP == (int)BYTES_STRIP, "a ByteMatrix is read in place");
 
-Format format_of(const Cpu *cpu) {
-    return VECTOR_BYTES > 16 && cpu->table.precision == PRECISION_MIXED ? FORMAT_SHORT : FORMAT_FLOAT;
-}
-
-static int steps_of(Format format, int depth) {
-    return DIVIDE_UP(depth, 1 << format);
-}
-
-Rows rows_create(Scratch *scratch, Format format, int count, int depth) {
-    Rows rows = {.format = format, .depth = depth, .steps = steps_of(format, depth)};
-    rows.stride = ROUND_UP(rows.steps, STRIP);
-    rows.stride += rows.stride % 256 ? 0 : STRIP;
-    rows.words = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS) * rows.stride);
-    rows.scales = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS));
-    return rows;
-}
-
-Rows rows_for_layer(Scratch *scratch, const Linear *layer, int count) {
-    bool bytes = layer->bytes.values;
-    Rows rows = rows_create(scratch, bytes && HAS_VNNI ? FORMAT_BYTE : format_of(scratch->cpu), count,
-                            linear_depth(layer));
-    rows.turned = bytes;
-    return rows;
-}
-
-#ifdef INTRINSIC
-static const float SHORT_LENGTH = 32767, TINY = 1e-30f;
-
-/* Up to KERNEL_ROWS rows at once, so that their sums overlap; beyond `count` the last is done again. */
-ELEMENT void pack_shorts(const Rows *rows, int first, int spacing, const float *from, ptrdiff_t stride,
-                         int count, int depth) {
-    const float *in[KERNEL_ROWS];
-    int32_t *out[KERNEL_ROWS];
-    Lanes squares[KERNEL_ROWS];
-    float factor[KERNEL_ROWS];
-    for (int r = 0; r < KERNEL_ROWS; r++) {
-        in[r] = from + MIN(r, count - 1) * stride;
-        out[r] = rows->words + (first + MIN(r, count - 1) * spacing) * rows->stride;
-        squares[r] = lanes_fill(0);
-    }
-    for (int k = 0; k < depth; k += LANES)
-        for (int r = 0; r < KERNEL_ROWS; r++)
-            squares[r] += lanes_load(in[r] + k, depth - k) * lanes_load(in[r] + k, depth - k);
-    for (int r = 0; r < KERNEL_ROWS; r++) {
-        float scale = sqrtf(lanes_sum(squares[r])) * (1 / SHORT_LENGTH) + TINY;
-        rows->scales[first + MIN(r, count - 1) * spacing] = scale;
-        factor[r] = 1 / scale;
-    }
-    for (int k = 0; k < depth; k += LANES)
-        for (int r = 0; r < KERNEL_ROWS; r++)
-            words_store_shorts(out[r] + k / 2, lanes_round(lanes_load(in[r] + k, depth - k) * factor[r]));
-}
-
-/* The instruction wants one side unsigned, so 128 is added here and taken out by the columns' sums. */
-ELEMENT void pack_bytes(const float *from, int depth, int32_t *words, float *scale) {
-    Lanes most = lanes_fill(TINY);
-    for (int k = 0; k < depth; k += LANES)
-        most = lanes_max(most, lanes_abs(lanes_read(from + k)));
-    *scale = lanes_largest(most) / BYTES_MOST;
-    for (int k = 0; k < depth; k += LANES)
-        words_store_bytes(words + k / 4, lanes_round(lanes_read(from + k) * (1 / *scale) + 128.0f));
-}
-#endif
-
-void rows_pack_spaced(const Rows *rows, int first, int spacing, const float *from, ptrdiff_t stride,
-                      int count) {
-    int depth = rows->depth;
-#ifdef INTRINSIC
-    for (int row = 0; rows->format == FORMAT_SHORT && row < count; row += KERNEL_ROWS)
-        WITH_COMMON_WIDTHS(depth, pack_shorts(rows, first + row * spacing, spacing, from + row * stride, stride,
-                                              count - row, depth));
-    for (int row = 0; rows->format == FORMAT_BYTE && row < count; row++)
-        pack_bytes(from + row * stride, depth, rows->words + (first + row) * rows->stride,
-                   &rows->scales[first + row]);
-#endif
-    for (int row = 0; rows->format == FORMAT_FLOAT && row < count; row++)
-        for (int k = 0; k < depth; k += LANES)
-            words_store(rows->words + (first + row * spacing) * rows->stride + k,
-                        (Words)lanes_load(from + row * stride + k, depth - k));
-}
-
-void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratch scratch) {
-    if (!rows.turned) {
-        rows_pack_spaced(&rows, 0, 1, from, stride, count);
-        return;
-    }
-    float *turned = scratch_take(&scratch, rows.depth);
-    for (int row = 0; row < count; row++) {
-        bytes_turn(memcpy(turned, from + row * stride, rows.depth * sizeof(float)), rows.depth);
-        rows_pack_spaced(&rows, row, 1, turned, 0, 1);
-    }
-}
-
 size_t columns_words(Format format, int count, int depth) {
-    return (size_t)ROUND_UP(count, STRIP) * (steps_of(format, depth) + 1);
+    return (size_t)ROUND_UP(count, STRIP) * (steps_of(format, depth) + 1 + (format == FORMAT_BYTE));
 }
 
 Columns columns_at(void *memory, Format format, int count, int depth) {
     int steps = steps_of(format, depth), padded = ROUND_UP(count, STRIP);
     Columns columns = {format, count, depth, steps, STRIP, (size_t)steps * STRIP, (int32_t *)memory + padded,
                        memory, NULL};
+    columns.sums = format == FORMAT_BYTE ? columns.words + (size_t)padded * steps : NULL;
 #ifdef SET_IS_PORTABLE /* BLAS takes a plain matrix */
     columns.step_stride = padded;
     columns.strip_stride = STRIP;
@@ -118,42 +26,62 @@ static Columns columns_create(Scratch *scratch, Format format, int count, int de
     return columns_at(scratch_take(scratch, columns_words(format, count, depth)), format, count, depth);
 }
 
-Columns columns_part(Columns columns, int first, int count) {
-    columns.words += first / STRIP * columns.strip_stride;
-    columns.scales += first;
-    columns.sums = columns.sums ? columns.sums + first : NULL;
-    columns.count = count;
-    return columns;
-}
-
 ELEMENT Words short_pairs(Words even, Words odd) {
     return (even & 0xffff) | (Words)((Bits)odd << 16);
 }
 
+#ifdef INTRINSIC
+/* These take a vector of columns, of which `left` exist. */
+
+ELEMENT void pack_shorts(Columns to, int32_t *words, int first, const float *from, ptrdiff_t stride, int left) {
+    Lanes even = lanes_fill(0), odd = lanes_fill(0);
+    for (int k = 0; k < to.depth; k += 2) {
+        Lanes a = lanes_load(from + k * stride, left),
+              b = lanes_load(from + (k + 1) * stride, k + 1 < to.depth ? left : 0);
+        even += a * a;
+        odd += b * b;
+    }
+    Lanes length = lanes_sqrt(even + odd) + TINY, factor = SHORT_LENGTH / length;
+    for (int k = 0; k < to.depth; k += 2) {
+        Lanes a = lanes_load(from + k * stride, left),
+              b = lanes_load(from + (k + 1) * stride, k + 1 < to.depth ? left : 0);
+        words_store(words + k / 2 * to.step_stride,
+                    short_pairs(lanes_round(a * factor), lanes_round(b * factor)));
+    }
+    lanes_write(to.scales + first, length * (1 / SHORT_LENGTH));
+}
+
+ELEMENT void pack_bytes(Columns to, int32_t *words, int first, const float *from, ptrdiff_t stride, int left) {
+    Lanes most = lanes_fill(TINY);
+    for (int k = 0; k < to.depth; k++)
+        most = lanes_max(most, lanes_abs(lanes_load(from + k * stride, left)));
+    Lanes factor = (float)BYTES_MOST / most;
+    Words sum = {0};
+    for (int step = 0; step < to.steps; step++) {
+        Bits group = {0};
+        for (int n = 0, k = step * BYTES_GROUP; n < BYTES_GROUP && k < to.depth; n++, k++) {
+            Words value = lanes_round(lanes_load(from + k * stride, left) * factor);
+            group |= ((Bits)value & 0xff) << (8 * n);
+            sum = (Words)((Bits)sum + (Bits)value); /* a weight that is no number must not overflow it */
+        }
+        words_store(words + step * to.step_stride, (Words)group);
+    }
+    lanes_write(to.scales + first, 1.0f / factor);
+    words_store(to.sums + first, sum);
+}
+#endif
+
 void columns_pack_strip(Columns columns, int first, const float *from, ptrdiff_t stride) {
     for (int lane = 0; lane < STRIP; lane += LANES, from += LANES) {
         int32_t *words = columns.words + first / STRIP * columns.strip_stride + lane;
-        int left = columns.count - first - lane, depth = columns.depth;
-        for (int k = 0; columns.format == FORMAT_FLOAT && k < depth; k++)
+        int left = columns.count - first - lane;
+        for (int k = 0; columns.format == FORMAT_FLOAT && k < columns.depth; k++)
             words_store(words + k * columns.step_stride, (Words)lanes_load(from + k * stride, left));
 #ifdef INTRINSIC
-        if (columns.format != FORMAT_SHORT)
-            continue;
-        Lanes even = lanes_fill(0), odd = lanes_fill(0);
-        for (int k = 0; k < depth; k += 2) {
-            Lanes a = lanes_load(from + k * stride, left),
-                  b = lanes_load(from + (k + 1) * stride, k + 1 < depth ? left : 0);
-            even += a * a;
-            odd += b * b;
-        }
-        Lanes length = lanes_sqrt(even + odd) + TINY, factor = SHORT_LENGTH / length;
-        for (int k = 0; k < depth; k += 2) {
-            Lanes a = lanes_load(from + k * stride, left),
-                  b = lanes_load(from + (k + 1) * stride, k + 1 < depth ? left : 0);
-            words_store(words + k / 2 * columns.step_stride,
-                        short_pairs(lanes_round(a * factor), lanes_round(b * factor)));
-        }
-        lanes_write(columns.scales + first + lane, length * (1 / SHORT_LENGTH));
+        if (columns.format == FORMAT_SHORT)
+            pack_shorts(columns, words, first + lane, from, stride, left);
+        if (columns.format == FORMAT_BYTE)
+            pack_bytes(columns, words, first + lane, from, stride, left);
 #endif
     }
 }
@@ -227,7 +155,7 @@ static void widen_bytes(Columns to, Columns from) {
 }
 
 Columns columns_of_layer(Scratch *scratch, const Linear *layer, int first, int count) {
-    Format format = format_of(scratch->cpu);
+    Format format = format_for(scratch->cpu, layer);
     int depth = linear_depth(layer), steps = depth / BYTES_GROUP;
     if (!layer->mapped)
         return columns_part(columns_at(layer->packed, format, layer->outputs, depth), first, count);
@@ -239,7 +167,7 @@ Columns columns_of_layer(Scratch *scratch, const Linear *layer, int first, int c
                      (size_t)steps * STRIP,
                      (int32_t *)layer->bytes.values,
                      (float *)layer->bytes.scales,
-                     layer->bytes.sums};
+                     (int32_t *)layer->bytes.sums};
     if (bytes.words && HAS_VNNI)
         return columns_part(bytes, first, count);
     Columns columns = columns_create(scratch, format, count, depth);

@@ -5,10 +5,11 @@
 #include <omp.h>
 
 #include "tensor/backend.h"
+#include "tensor/cpu/fetch.h"
 #include "tensor/cpu/openblas.h"
 
 /* Address space, of which a thread touches one or two megabytes. The limits in layers.h keep it enough. */
-enum { SCRATCH_BYTES = 64 << 20, CACHE_LINE = 64 };
+enum { SCRATCH_BYTES = 64 << 20 };
 
 typedef struct {
     Backend table;
@@ -21,11 +22,12 @@ typedef struct {
 typedef struct {
     const Cpu *cpu;
     char *next, *end;
+    Fetch *fetch; /* the thread's, or NULL */
 } Scratch;
 
 static inline Scratch scratch_part(const Cpu *cpu, int part) {
     char *start = cpu->scratch + (size_t)part * SCRATCH_BYTES;
-    return (Scratch){cpu, start, start + SCRATCH_BYTES};
+    return (Scratch){cpu, start, start + SCRATCH_BYTES, NULL};
 }
 
 static inline Scratch scratch_of_thread(const Cpu *cpu) {

@@ -4,26 +4,18 @@
 Pixels pixels_in_order(int columns, int first, int count) {
     Pixels pixels;
     pixels.count = count;
-    for (int row = 0, i = first / columns, j = first % columns; row < count; row++) {
-        pixels.i[row] = i;
-        pixels.j[row] = j;
-        if (++j == columns)
-            i++, j = 0;
-    }
+    for (int row = 0, i = first / columns, j = first % columns; row < count; row += columns - j, i++, j = 0)
+        for (int k = 0, end = MIN(count - row, columns - j); k < end; k++) {
+            pixels.i[row + k] = i;
+            pixels.j[row + k] = j + k;
+        }
     return pixels;
 }
 
-ELEMENT float *pixel_row(const Tensor *t, const Pixels *pixels, int row) {
-    return tensor_row(t, pixels->i[row], pixels->j[row]);
-}
-
-/* How many pixels from `row` on lie side by side in a plane, up to a vector. */
-static int run_length(const Tensor *t, const Pixels *pixels, int row) {
-    int run = 1;
-    while (run < LANES && row + run < pixels->count &&
-           pixel_row(t, pixels, row + run) == pixel_row(t, pixels, row) + run)
-        run++;
-    return run;
+void pixels_rows(const Tensor *t, const Pixels *pixels, const float *rows[TILE]) {
+    const Tensor own = *t;
+    for (int row = 0, count = pixels->count; row < count; row++)
+        rows[row] = tensor_row(&own, pixels->i[row], pixels->j[row]);
 }
 
 /* to[k][n] = from[n][k] for n < count and k < run. */
@@ -48,96 +40,124 @@ static void transpose(float *to, ptrdiff_t to_stride, const float *from, ptrdiff
         transpose_block(to, to_stride, from, from_stride, count, run);
 }
 
-void pixels_fetch(const Tensor *t, const Pixels *pixels) {
-    enum { SMALL = 1 << 17, LINE = CACHE_LINE / 4 }; /* in floats */
-    if (tensor_count(*t) < SMALL || t->stride[0] <= 0 || t->stride[1] == 0)
-        return;
-    bool planar = !tensor_runs_along(*t, 2);
-    ptrdiff_t step = planar ? t->stride[2] : LINE, end = t->shape[2] * t->stride[2];
-    for (int row = 0; row < pixels->count; row += planar ? LINE : 1)
-        for (ptrdiff_t k = 0; k < end; k += step)
-            __builtin_prefetch(pixel_row(t, pixels, row) + k, 0, 2);
-}
-
-static void move_planes(Tile tile, const Tensor *t, const Pixels *pixels, bool storing) {
-    for (int row = 0, run; row < pixels->count; row += run) {
-        run = run_length(t, pixels, row);
+/* A vector of pixels at a time, as far as they lie side by side in a plane. */
+static void move_planes(Tile tile, const float *const *rows, ptrdiff_t plane, bool storing) {
+    for (int row = 0, run; row < tile.count; row += run) {
+        for (run = 1; run < LANES && row + run < tile.count && rows[row + run] == rows[row] + run;)
+            run++;
         for (int k = 0; k < tile.channels; k += LANES) {
-            float *planes = pixel_row(t, pixels, row) + k * t->stride[2];
-
+            float *planes = (float *)rows[row] + k * plane;
             if (storing)
-                transpose(planes, t->stride[2], tile_row(tile, row) + k, tile.stride, run, tile.channels - k);
+                transpose(planes, plane, tile_row(tile, row) + k, tile.stride, run, tile.channels - k);
             else
-                transpose(tile_row(tile, row) + k, tile.stride, planes, t->stride[2], tile.channels - k, run);
+                transpose(tile_row(tile, row) + k, tile.stride, planes, plane, tile.channels - k, run);
         }
     }
-}
-
-ELEMENT void copy_row(float *to, const float *from, int count) {
-    for (int k = 0; k < count; k += LANES)
-        lanes_store(to + k, count - k, lanes_load(from + k, count - k));
 }
 
 void tile_load(Tile tile, const Tensor *from, const Pixels *pixels) {
-    if (!tensor_runs_along(*from, 2))
-        move_planes(tile, from, pixels, false);
-    else
-        for (int row = 0; row < tile.count; row++)
-            copy_row(tile_row(tile, row), pixel_row(from, pixels, row), tile.channels);
-}
-
-void tile_store(Tile tile, const Tensor *to, const Pixels *pixels) {
-    if (!tensor_runs_along(*to, 2))
-        move_planes(tile, to, pixels, true);
-    else
-        for (int row = 0; row < tile.count; row++)
-            copy_row(pixel_row(to, pixels, row), tile_row(tile, row), tile.channels);
-}
-
-void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) {
-    bool direct = tensor_runs_along(*from, 2);
-    Tile loaded = tile_create(&scratch, tile.count, tile.channels);
-    if (!direct)
-        tile_load(loaded, from, pixels);
+    const float *rows[TILE];
+    pixels_rows(from, pixels, rows);
+    tile.count = pixels->count;
+    if (!tensor_runs_along(*from, 2)) {
+        move_planes(tile, rows, from->stride[2], false);
+        return;
+    }
     for (int row = 0; row < tile.count; row++) {
-        const float *term = direct ? pixel_row(from, pixels, row) : tile_row(loaded, row);
-        float *sum = tile_row(tile, row);
-        for (int k = 0; k < tile.channels; k += LANES)
-            lanes_write(sum + k, lanes_read(sum + k) + lanes_load(term + k, tile.channels - k));
+        const float *in = rows[row];
+        float *out = tile_row(tile, row);
+        EACH_VECTOR(k, left, tile.channels, lanes_store(out + k, left, lanes_load(in + k, left)))
     }
 }
 
-void tile_multiply(Tile tile, Tile factor) {
-    for (int row = 0; row < tile.count; row++)
-        for (int k = 0; k < tile.channels; k += LANES)
-            lanes_write(tile_row(tile, row) + k, lanes_read(tile_row(tile, row) + k) *
-                                                     lanes_load(tile_row(factor, row) + k, tile.channels - k));
+/* Where a tensor's rows can be read along their channels: in itself, or else in a copy. */
+static void readable_rows(const Tensor *t, const Pixels *pixels, const float *rows[TILE], Scratch *scratch) {
+    if (tensor_runs_along(*t, 2)) {
+        pixels_rows(t, pixels, rows);
+        return;
+    }
+    Tile copy = tile_create(scratch, pixels->count, t->shape[2]);
+    tile_load(copy, t, pixels);
+    for (int row = 0; row < pixels->count; row++)
+        rows[row] = tile_row(copy, row);
 }
 
-ELEMENT void activate(Tile tile, Activation activation) {
+/* out = tile × gate + terms, of which either may be missing. */
+ELEMENT void combine(Tile tile, Tile gate, const float *const *terms, const float *const *out, int count) {
+    for (int row = 0; row < count; row++) {
+        const float *x = tile_row(tile, row), *term = terms ? terms[row] : NULL;
+        const float *factor = gate.values ? tile_row(gate, row) : NULL;
+        float *to = out ? (float *)out[row] : tile_row(tile, row);
+        EACH_VECTOR(k, left, tile.channels, {
+            Lanes y = gate.values ? lanes_read(x + k) * lanes_load(factor + k, left) : lanes_read(x + k);
+            lanes_store(to + k, left, terms ? y + lanes_load(term + k, left) : y);
+        })
+    }
+}
+
+void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) {
+    const float *terms[TILE];
+    readable_rows(from, pixels, terms, &scratch);
+    combine(tile, (Tile){0}, terms, NULL, pixels->count);
+}
+
+void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to, const Pixels *pixels,
+                 Scratch scratch) {
+    const float *terms[TILE], *rows[TILE];
+    bool adds = tensor_given(*residual), planar = !tensor_runs_along(*to, 2);
+    if (adds)
+        readable_rows(residual, pixels, terms, &scratch);
+    pixels_rows(to, pixels, rows);
+    const float *const *out = planar ? NULL : rows;
+    if (gate.values)
+        combine(tile, gate, adds ? terms : NULL, out, pixels->count);
+    else if (adds)
+        combine(tile, (Tile){0}, terms, out, pixels->count);
+    else if (out)
+        combine(tile, (Tile){0}, NULL, out, pixels->count);
+    if (planar)
+        move_planes(tile, rows, to->stride[2], true);
+}
+
+ELEMENT Lanes times_sigmoid(Lanes x, Lanes gate, bool rough) {
+    return x / (1.0f + (rough ? lanes_rough_exp(gate, -1) : lanes_exp(-gate)));
+}
+
+ELEMENT void activate(Tile tile, Activation activation, bool rough) {
     for (int row = 0; row < tile.count; row++) {
         float *x = tile_row(tile, row);
-        for (int k = 0; k < tile.channels; k += LANES) {
-            if (activation == ACTIVATION_GLU)
-                lanes_store(x + k, tile.channels - k,
-                            lanes_read(x + k) /
-                                (1.0f + lanes_exp(-lanes_load(x + tile.channels + k, tile.channels - k))));
-            else
-                lanes_write(x + k, lanes_activate(activation, lanes_read(x + k)));
+        if (activation == ACTIVATION_GLU)
+            EACH_VECTOR(k, left, tile.channels, {
+                Lanes gate = lanes_load(x + tile.channels + k, left);
+                lanes_store(x + k, left, times_sigmoid(lanes_read(x + k), gate, rough));
+            })
+        for (int k = 0; activation != ACTIVATION_GLU && k < tile.channels; k += LANES) {
+            Lanes y = lanes_read(x + k);
+            lanes_write(x + k, activation == ACTIVATION_SILU      ? times_sigmoid(y, y, rough)
+                               : activation == ACTIVATION_SIGMOID ? times_sigmoid(lanes_fill(1), y, rough)
+                                                                  : lanes_activate(activation, y));
         }
     }
 }
 
-Tile tile_activate(Tile tile, Activation activation) {
+/* The common ones each get a loop of their own. */
+ELEMENT void activate_any(Tile tile, Activation activation, bool rough) {
+    switch (activation) {
+    case ACTIVATION_NONE: break;
+    case ACTIVATION_SILU: activate(tile, ACTIVATION_SILU, rough); break;
+    case ACTIVATION_GELU: activate(tile, ACTIVATION_GELU, rough); break;
+    case ACTIVATION_SIGMOID: activate(tile, ACTIVATION_SIGMOID, rough); break;
+    case ACTIVATION_GLU: activate(tile, ACTIVATION_GLU, rough); break;
+    default: activate(tile, activation, rough);
+    }
+}
+
+Tile tile_activate(Tile tile, Activation activation, Format format) {
     if (activation == ACTIVATION_GLU)
         tile.channels /= 2;
-    switch (activation) { /* the common ones each get a loop of their own */
-    case ACTIVATION_NONE: break;
-    case ACTIVATION_SILU: activate(tile, ACTIVATION_SILU); break;
-    case ACTIVATION_GELU: activate(tile, ACTIVATION_GELU); break;
-    case ACTIVATION_SIGMOID: activate(tile, ACTIVATION_SIGMOID); break;
-    case ACTIVATION_GLU: activate(tile, ACTIVATION_GLU); break;
-    default: activate(tile, activation);
-    }
+    if (format == FORMAT_FLOAT)
+        activate_any(tile, activation, false);
+    else
+        activate_any(tile, activation, true);
     return tile;
 }

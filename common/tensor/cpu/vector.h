@@ -1,11 +1,11 @@
-/* The lanes of elements/lanes.h as one vector register, and the few integer steps that the products need. This
- * is the only file that names instructions; the compiler's flags choose among them. */
+/* The lanes of elements/lanes.h as one vector register. This file and words.h are the only ones that name
+ * instructions; the compiler's flags choose among them. */
 #pragma once
 
 #include <math.h>
 #include <string.h>
 
-#include "base/common.h"
+#include "tensor/cpu/fetch.h"
 
 #define ELEMENT static inline __attribute__((always_inline))
 
@@ -21,12 +21,6 @@ typedef __m512i Register;
 #define VECTOR_BYTES 32
 #define INTRINSIC(name) _mm256_##name
 typedef __m256i Register;
-#endif
-
-#if !defined(SET_IS_PORTABLE) && (defined(__AVX512VNNI__) || defined(__AVXVNNI__))
-#define HAS_VNNI 1
-#else
-#define HAS_VNNI 0
 #endif
 
 enum { LANES = VECTOR_BYTES / 4 };
@@ -112,6 +106,12 @@ ELEMENT Lanes lanes_gather(const float *from, int64_t stride, int count) {
     return lanes_read(values);
 }
 
+/* A hint that these floats will soon be read. */
+ELEMENT void lanes_expect(const float *from, int count) {
+    for (int k = 0; k < count; k += CACHE_LINE / 4)
+        __builtin_prefetch(from + k);
+}
+
 /* Where either is not a number, these two give b. */
 ELEMENT Lanes lanes_min(Lanes a, Lanes b) {
 #ifdef INTRINSIC
@@ -186,6 +186,26 @@ ELEMENT Lanes lanes_interleave(Lanes a, Lanes b, bool second) {
 #endif
 }
 
+/* Lane r of the result is the sum of rows[r], or its largest, taken in the same order for every r. It spoils
+ * `rows`. */
+ELEMENT Lanes lanes_fold(Lanes rows[LANES], bool largest) {
+    UNROLLED
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLLED
+        for (int k = 0; k < half; k++) {
+            Lanes a = lanes_interleave(rows[k], rows[k + half], false);
+            Lanes b = lanes_interleave(rows[k], rows[k + half], true);
+            rows[k] = largest ? lanes_max(a, b) : a + b;
+        }
+    }
+    return rows[0];
+}
+
+ELEMENT void lanes_store_sums(float *to, Lanes *x, int count, float scale) {
+    for (int k = 0; k < count; k += LANES)
+        lanes_write(to + k, scale * lanes_fold(x + k, false));
+}
+
 ELEMENT void lanes_transpose(Lanes rows[LANES]) {
     UNROLLED
     for (int span = 1; span < LANES; span *= 2) {
@@ -210,6 +230,18 @@ ELEMENT Lanes lanes_exp(Lanes x) {
     return (Lanes)((Bits)series + ((Bits)shifted << 23));
 }
 
+/* exp(x * factor) to 1e-4, which is what shorts keep, and only bounded above. Where the processor can split a
+ * float, it takes half the instructions. */
+ELEMENT Lanes lanes_rough_exp(Lanes x, float factor) {
+#if VECTOR_BYTES == 64
+    Lanes power = lanes_min(lanes_fill(59), x * (factor * 1.44269504f));
+    Lanes r = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return _mm512_scalef_ps(1.0f + r * (0.69511711f + r * (0.22764354f + r * 0.07706837f)), power);
+#else
+    return lanes_exp(x * factor);
+#endif
+}
+
 /* Abramowitz and Stegun's 7.1.26, good to 2e-7. */
 ELEMENT Lanes lanes_erf(Lanes x) {
     Lanes t = 1.0f / (1.0f + 0.3275911f * lanes_abs(x));
@@ -217,59 +249,3 @@ ELEMENT Lanes lanes_erf(Lanes x) {
         t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
     return (Lanes)((Words)(1.0f - series * lanes_exp(-x * x)) | ((Words)x & INT32_MIN));
 }
-
-#ifdef INTRINSIC
-ELEMENT Words lanes_round(Lanes x) {
-    return (Words)INTRINSIC(cvtps_epi32)(x);
-}
-
-/* The low half, or the low byte, of each word. */
-ELEMENT void words_store_shorts(void *to, Words x) {
-#if VECTOR_BYTES == 64
-    _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((Register)x));
-#else
-    _mm_storeu_si128(
-        to, _mm_packs_epi32(_mm256_castsi256_si128((Register)x), _mm256_extracti128_si256((Register)x, 1)));
-#endif
-}
-
-ELEMENT void words_store_bytes(void *to, Words x) {
-#if VECTOR_BYTES == 64
-    _mm_storeu_si128(to, _mm512_cvtepi32_epi8((Register)x));
-#else
-    __m128i shorts =
-        _mm_packs_epi32(_mm256_castsi256_si128((Register)x), _mm256_extracti128_si256((Register)x, 1));
-    _mm_storel_epi64(to, _mm_packus_epi16(shorts, shorts));
-#endif
-}
-
-/* These add the products of each word's float, its two signed shorts, or its unsigned and signed bytes. They
- * are in assembly because GCC 12 copies every accumulator around the intrinsics. */
-#if HAS_VNNI && VECTOR_BYTES == 64
-#define VNNI(name, sum, a, b) __asm__(name " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
-#elif HAS_VNNI
-#define VNNI(name, sum, a, b) __asm__("%{vex%} " name " %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
-#endif
-
-ELEMENT Words words_dot_floats(Words sum, Words a, Words b) {
-    __asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-    return sum;
-}
-
-ELEMENT Words words_dot_shorts(Words sum, Words a, Words b) {
-#if HAS_VNNI
-    VNNI("vpdpwssd", sum, a, b);
-#else
-    Words product;
-    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(product) : "v"(a), "v"(b));
-#endif
-    return sum;
-}
-
-#if HAS_VNNI
-ELEMENT Words words_dot_bytes(Words sum, Words unsigned_bytes, Words signed_bytes) {
-    VNNI("vpdpbusd", sum, unsigned_bytes, signed_bytes);
-    return sum;
-}
-#endif
-#endif

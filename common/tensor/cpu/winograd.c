@@ -1,56 +1,18 @@
-/* 3 × 3 convolutions by Winograd's F(4 × 4, 3 × 3), which takes a quarter of the multiplications: a patch of
- * 6 × 6 pixels is transformed, each of its 36 positions meets its own matrix, and the results are transformed
- * to 4 × 4 pixels. The interpolation points are 0, ±P, ±1/P and infinity. With P = 2/3 the rounding of shorts
- * grows about a third as much as with the usual 0, ±1 and ±2. */
-#include "tensor/cpu/kernels.h"
+/* 3 × 3 convolutions by the transforms of winograd.h. A thread takes a block of patches through the whole of a
+ * dense operation. */
+#include "tensor/cpu/winograd.h"
+
+#include "tensor/cpu/turns.h"
 
 enum {
-    SIDE = 4,
-    PATCH = 6,
-    POSITIONS = PATCH * PATCH,
     BLOCK_PATCHES = 24, /* a thread's patches at a time: enough to hide the weights' way from the last cache */
     FEWEST_OUTPUTS = 128, /* that make it worth transforming the same patches again */
+    FETCH_EVERY = 4,      /* positions: the weights take most of what the caches can bring */
     WIDEST = 2560,        /* inputs or outputs for which a block fits its scratch */
 };
 
-#define P (2.0f / 3)
-#define Q (3.0f / 2)
-
 bool winograd_suits(const Linear *layer) {
     return layer->height == 3 && layer->width == 3 && MAX(layer->inputs, layer->outputs) <= WIDEST;
-}
-
-/* The three transforms along one axis. Each reads and writes every `stride`th vector. */
-
-ELEMENT void transform_weights(const Lanes *g, Lanes *out, int stride) {
-    const float at_p = 1 / (2 * P * P * (P * P - Q * Q)), at_q = 1 / (2 * Q * Q * (Q * Q - P * P));
-    Lanes first = g[0], middle = g[stride], last = g[2 * stride];
-    out[0] = first;
-    out[stride] = at_p * (first + P * middle + P * P * last);
-    out[2 * stride] = at_p * (first - P * middle + P * P * last);
-    out[3 * stride] = at_q * (first + Q * middle + Q * Q * last);
-    out[4 * stride] = at_q * (first - Q * middle + Q * Q * last);
-    out[5 * stride] = last;
-}
-
-ELEMENT void transform_input(Lanes d[PATCH]) {
-    Lanes even_p = d[4] - Q * Q * d[2], odd_p = d[3] - Q * Q * d[1];
-    Lanes even_q = d[4] - P * P * d[2], odd_q = d[3] - P * P * d[1];
-    d[0] = d[0] + d[4] - (P * P + Q * Q) * d[2];
-    d[5] = d[1] + d[5] - (P * P + Q * Q) * d[3];
-    d[1] = even_p + P * odd_p;
-    d[2] = even_p - P * odd_p;
-    d[3] = even_q + Q * odd_q;
-    d[4] = even_q - Q * odd_q;
-}
-
-/* Leaves the result in the first four. */
-ELEMENT void transform_output(Lanes m[PATCH]) {
-    Lanes even_p = m[1] + m[2], odd_p = m[1] - m[2], even_q = m[3] + m[4], odd_q = m[3] - m[4];
-    m[0] = m[0] + even_p + even_q;
-    m[1] = P * odd_p + Q * odd_q;
-    m[2] = P * P * even_p + Q * Q * even_q;
-    m[3] = m[5] + P * P * P * odd_p + Q * Q * Q * odd_q;
 }
 
 static size_t position_words(const Cpu *cpu, const Linear *layer) {
@@ -110,65 +72,100 @@ typedef struct {
     int across, down, image_rows; /* an image's patches each way, and its rows of pixels */
 } Block;
 
-/* A patch's first pixel, and the rows that its image has from there on. */
+/* A patch's first pixel; how many of its pixels exist each way; and where they lie in a block's tile, which
+ * holds them in the image's order. */
 typedef struct {
-    int i, j, rows_left;
-} Corner;
+    int i, j, height, width, row, pitch;
+} Patch;
 
-static Corner corner_of(const Block *block, int patch) {
-    int row = (block->first + patch) / block->across, within = row % block->down * SIDE;
-    return (Corner){row / block->down * block->image_rows + within,
-                    (block->first + patch) % block->across * SIDE, block->image_rows - within};
+/* The patches from the `first` of a block to its end, or to the end of their row: as one patch. */
+static Patch stretch_at(const Block *block, int first) {
+    int row = (block->first + first) / block->across, j = (block->first + first) % block->across * SIDE;
+    int within = row % block->down * SIDE,
+        width = MIN((block->count - first) * SIDE, block->d->input[0].shape[1] - j);
+    return (Patch){row / block->down * block->image_rows + within,
+                   j,
+                   MIN(SIDE, block->image_rows - within),
+                   width,
+                   0,
+                   width};
 }
 
-/* Column j of the patch whose pixels start at row i, transformed, as PATCH rows of a tile. */
-static void load_column(const Dense *d, int i, int j, Tile column) {
-    dense_input_column(d, i, j, column);
-    for (int k = 0; k < column.channels; k += LANES) {
-        Lanes x[PATCH];
-        UNROLLED
-        for (int row = 0; row < PATCH; row++)
-            x[row] = lanes_read(tile_row(column, row) + k);
-        transform_input(x);
-        UNROLLED
-        for (int row = 0; row < PATCH; row++)
-            lanes_write(tile_row(column, row) + k, x[row]);
+/* Gives the number of pixels. */
+static int list_patches(const Block *block, Patch *patches) {
+    int pixels = 0;
+    for (int patch = 0; patch < block->count;) {
+        Patch all = stretch_at(block, patch);
+        for (int j = 0; j < all.width; j += SIDE)
+            patches[patch++] =
+                (Patch){all.i, all.j + j, all.height, MIN(SIDE, all.width - j), pixels + j, all.pitch};
+        pixels += all.height * all.width;
+    }
+    return pixels;
+}
+
+/* Columns of the inputs from j on, from the row above i down, each transformed: PATCH rows of x for each. */
+static void load_columns(const Block *block, int i, int j, Tile x) {
+    Pixels pixels;
+    pixels.count = x.count;
+    for (int row = 0; row < PATCH; row++) {
+        int above = window_row(i, row - 1, block->image_rows);
+        for (int column = 0; column * PATCH < x.count; column++) {
+            pixels.i[column * PATCH + row] = above;
+            pixels.j[column * PATCH + row] = j + column < block->d->input[0].shape[1] ? j + column : -1;
+        }
+    }
+    dense_inputs(block->d, &pixels, x);
+    for (int first = 0; first < x.count; first += PATCH)
+        for (int k = 0; k < x.channels; k += LANES) {
+            Lanes column[PATCH];
+            UNROLLED
+            for (int row = 0; row < PATCH; row++)
+                column[row] = lanes_read(tile_row(x, first + row) + k);
+            transform_input(column);
+            UNROLLED
+            for (int row = 0; row < PATCH; row++)
+                lanes_write(tile_row(x, first + row) + k, column[row]);
+        }
+}
+
+/* A patch's first two columns are in `shared`, and the rest in `own`. */
+static void transform_rows(const float *shared, const float *own, Tile out) {
+    for (int row = 0; row < PATCH; row++)
+        for (int k = 0; k < out.channels; k += LANES) {
+            Lanes x[PATCH];
+            UNROLLED
+            for (int column = 0; column < PATCH; column++)
+                x[column] = column < OVERLAP
+                                ? lanes_read(shared + (column * PATCH + row) * out.stride + k)
+                                : lanes_read(own + ((column - OVERLAP) * PATCH + row) * out.stride + k);
+            transform_input(x);
+            UNROLLED
+            for (int column = 0; column < PATCH; column++)
+                lanes_write(tile_row(out, row * PATCH + column) + k, x[column]);
+        }
+}
+
+/* Packs each patch's 36 rows: that of position p is row p * BLOCK_PATCHES + patch. A patch takes its first two
+ * columns from the one before. */
+static void transform_patches(const Block *block, const Patch *patches, Rows rows, Scratch scratch) {
+    Tile columns = tile_create(&scratch, 2 * SIDE * PATCH, rows.depth),
+         transformed = tile_create(&scratch, POSITIONS, rows.depth);
+    for (int n = 0; n < block->count; n++) {
+        Tile own = {tile_row(columns, n % 2 * SIDE * PATCH), columns.stride, SIDE * PATCH, rows.depth};
+        Tile shared = {tile_row(columns, ((n + 1) % 2 * SIDE + SIDE - OVERLAP) * PATCH), columns.stride,
+                       OVERLAP * PATCH, rows.depth};
+        if (n == 0 || patches[n].j == 0)
+            load_columns(block, patches[n].i, patches[n].j - 1, shared);
+        load_columns(block, patches[n].i, patches[n].j - 1 + OVERLAP, own);
+        transform_rows(shared.values, own.values, transformed);
+        rows_pack_spaced(&rows, n, BLOCK_PATCHES, transformed.values, transformed.stride, POSITIONS);
     }
 }
 
-/* Packs each patch's 36 rows: that of position p is row p * BLOCK_PATCHES + patch. Neighbouring patches share
- * two columns, which stay in a ring. */
-static void transform_patches(const Block *block, Rows rows, Scratch scratch) {
-    Tile ring = tile_create(&scratch, POSITIONS, rows.depth),
-         transformed = tile_create(&scratch, PATCH, rows.depth);
-    for (int patch = 0; patch < block->count; patch++) {
-        Corner corner = corner_of(block, patch);
-        int j = corner.j;
-        Tile columns[PATCH];
-        for (int k = 0; k < PATCH; k++) {
-            columns[k] = (Tile){tile_row(ring, (j + k) % PATCH * PATCH), ring.stride, PATCH, ring.channels};
-            if (k >= PATCH - SIDE || patch == 0 || j == 0)
-                load_column(block->d, corner.i, j - 1 + k, columns[k]);
-        }
-        for (int row = 0; row < PATCH; row++) {
-            for (int k = 0; k < rows.depth; k += LANES) {
-                Lanes x[PATCH];
-                UNROLLED
-                for (int column = 0; column < PATCH; column++)
-                    x[column] = lanes_read(tile_row(columns[column], row) + k);
-                transform_input(x);
-                UNROLLED
-                for (int column = 0; column < PATCH; column++)
-                    lanes_write(tile_row(transformed, column) + k, x[column]);
-            }
-            rows_pack_spaced(&rows, row * PATCH * BLOCK_PATCHES + patch, BLOCK_PATCHES, transformed.values,
-                             transformed.stride, PATCH);
-        }
-    }
-}
-
-/* From one patch's products, `stride` apart, to its 16 rows of y. */
-static void transform_products(const float *products, ptrdiff_t stride, const float *bias, Tile y) {
+/* From one patch's products, `stride` apart, to its rows of y. */
+static void transform_products(const float *products, ptrdiff_t stride, const float *bias, Patch patch,
+                               Tile y) {
     for (int k = 0; k < y.channels; k += LANES) {
         Lanes half[SIDE][PATCH], offset = bias ? lanes_load(bias + k, y.channels - k) : lanes_fill(0);
         UNROLLED
@@ -187,63 +184,79 @@ static void transform_products(const float *products, ptrdiff_t stride, const fl
             transform_output(half[row]);
             UNROLLED
             for (int column = 0; column < SIDE; column++)
-                lanes_write(tile_row(y, row * SIDE + column) + k, half[row][column] + offset);
+                if (row < patch.height && column < patch.width)
+                    lanes_write(tile_row(y, patch.row + row * patch.pitch + column) + k,
+                                half[row][column] + offset);
         }
     }
 }
 
-/* y holds 16 rows for each patch. The outputs go a panel at a time, so that their products stay in the cache.
- */
-static void convolve(const Block *block, Tile y, Scratch scratch) {
+/* The outputs go a panel at a time, so that their products stay in the cache. */
+static void convolve(const Block *block, const Patch *patches, Tile y, Scratch scratch) {
     const Linear *layer = block->d->layer;
     const Cpu *cpu = scratch.cpu;
     Rows rows = rows_create(&scratch, format_of(cpu), POSITIONS * BLOCK_PATCHES, layer->inputs);
-    transform_patches(block, rows, scratch);
+    transform_patches(block, patches, rows, scratch);
     int begin = block->first_output, end = begin + y.channels;
     int panel = ROUND_UP(DIVIDE_UP(y.channels, DIVIDE_UP(y.channels, PANEL)), STRIP);
-    ptrdiff_t stride = BLOCK_PATCHES * panel + STRIP;
+    ptrdiff_t stride = BLOCK_PATCHES * panel + STRIP, apart = (ptrdiff_t)position_words(cpu, layer);
     float *products = scratch_take(&scratch, POSITIONS * stride);
+    const Columns all = position_columns(cpu, layer, 0);
     for (int first = begin; first < end; first += panel) {
         int width = MIN(panel, end - first);
-        for (int position = 0; position < POSITIONS; position++) {
-            Columns own = columns_part(position_columns(cpu, layer, position), first, width);
-            int next_first = position + 1 < POSITIONS ? first : first + panel < end ? first + panel : begin;
-            Columns next =
-                columns_part(position_columns(cpu, layer, (position + 1) % POSITIONS), next_first, width);
+        const int32_t *then = columns_part(all, first + panel < end ? first + panel : begin, width).words;
+        Columns own = columns_part(all, first, width);
+        for (int position = 0; position < POSITIONS; position++, own.words += apart, own.scales += apart) {
+            Ahead ahead = {position + 1 < POSITIONS ? own.words + apart : then, (size_t)4 * width * all.steps,
+                           position % FETCH_EVERY ? NULL : scratch.fetch};
             multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
-                     (Tile){products + position * stride, panel, block->count, width},
-                     (Ahead){next.words, (size_t)4 * width * next.steps});
+                     (Tile){products + position * stride, panel, block->count, width}, ahead);
         }
         const float *bias = layer->bias.data ? (const float *)layer->bias.data + first : NULL;
-        for (int patch = 0; patch < block->count; patch++)
-            transform_products(products + patch * panel, stride, bias,
-                               (Tile){tile_row(y, patch * SIDE * SIDE) + first - begin, y.stride, 0, width});
+        for (int n = 0; n < block->count; n++)
+            transform_products(products + n * panel, stride, bias, patches[n],
+                               tile_channels(y, first - begin, width));
     }
 }
 
-static void run_block(const Block *block, Tensor result, Scratch scratch) {
-    const Tensor *out = &result;
+/* Asks for this block's results, and then for the inputs of the next. */
+static void fetch_block(const Block *block, const Dense *d, const Tensor *out, Fetch *fetch) {
+    fetch_clear(fetch);
+    for (int n = 0; n < block->count;) {
+        Patch all = stretch_at(block, n);
+        dense_fetch(d, out, all.i, all.j, all.height, all.width, fetch);
+        n += DIVIDE_UP(all.width, SIDE);
+    }
+    Block next = *block;
+    next.first += block->count;
+    for (int n = 0; n < next.count;) {
+        Patch all = stretch_at(&next, n);
+        fetch_rows(fetch, &d->input[0], MAX(all.i - 1, 0), all.j, PATCH, all.width + 1);
+        n += DIVIDE_UP(all.width, SIDE);
+    }
+}
+
+static void run_block(const Block *block, Tensor out, Scratch scratch) {
     Dense d = block->outputs < block->d->layer->outputs
-                  ? dense_part(block->d, &result, block->first_output, block->outputs)
+                  ? dense_part(block->d, &out, block->first_output, block->outputs)
                   : *block->d;
-    Tile y = tile_create(&scratch, block->count * SIDE * SIDE, block->outputs);
-    convolve(block, y, scratch);
+    Fetch fetch;
+    fetch_block(block, &d, &out, scratch.fetch = &fetch);
+    Patch patches[BLOCK_PATCHES];
+    Tile y = tile_create(&scratch, list_patches(block, patches), block->outputs);
+    convolve(block, patches, y, scratch);
+    int is[BLOCK_PATCHES * SIDE * SIDE], js[COUNT(is)];
+    for (const Patch *patch = patches; patch < patches + block->count; patch++)
+        for (int down = 0; down < patch->height; down++)
+            for (int k = 0, row = patch->row + down * patch->pitch; k < patch->width; k++)
+                is[row + k] = patch->i + down, js[row + k] = patch->j + k;
     for (int first = 0; first < y.count; first += TILE) {
-        Tile part = {tile_row(y, first), y.stride, 0, y.channels};
         Pixels pixels;
-        for (int row = first; row < MIN(first + TILE, y.count); row += SIDE) {
-            Corner corner = corner_of(block, row / (SIDE * SIDE));
-            int down = row / SIDE % SIDE, i = corner.i + down, j = corner.j;
-            for (int k = 0; k < SIDE && down < corner.rows_left && j + k < out->shape[1]; k++, part.count++) {
-                if (first + part.count != row + k) /* close the gap that pixels beyond the image leave */
-                    memcpy(tile_row(part, part.count), tile_row(y, row + k), y.channels * sizeof(float));
-                pixels.i[part.count] = i;
-                pixels.j[part.count] = j + k;
-            }
-        }
-        pixels.count = part.count;
-        pixels_fetch(out, &pixels);
-        dense_finish(&d, part, out, &pixels, scratch);
+        pixels.count = MIN(TILE, y.count - first);
+        memcpy(pixels.i, is + first, sizeof pixels.i);
+        memcpy(pixels.j, js + first, sizeof pixels.j);
+        dense_finish(&d, (Tile){tile_row(y, first), y.stride, pixels.count, y.channels}, &out, &pixels,
+                     scratch);
     }
 }
 
@@ -258,12 +271,15 @@ void winograd_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
         dense_splits(d) && blocks <= 2 * cpu->threads ? CLAMP(outputs / FEWEST_OUTPUTS, 1, cpu->threads) : 1;
     int size = ROUND_UP(DIVIDE_UP(patches, ROUND_UP(blocks, DIVIDE_UP(cpu->threads, parts))), KERNEL_ROWS);
     int width = parts > 1 ? ROUND_UP(DIVIDE_UP(outputs, parts), PANEL) : outputs;
-#pragma omp parallel for num_threads(cpu->threads) collapse(2) schedule(dynamic)
-    for (int first = 0; first < patches; first += size)
-        for (int output = 0; output < outputs; output += width) {
-            Block block = {
-                d,    first,     MIN(size, patches - first), output, MIN(width, outputs - output), across,
-                down, image_rows};
-            run_block(&block, *out, scratch_of_thread(cpu));
-        }
+    Scratch shared = scratch_shared(cpu);
+    blocks = DIVIDE_UP(patches, size);
+    Turns turns = turns_create(&shared, blocks * DIVIDE_UP(outputs, width));
+#pragma omp parallel num_threads(cpu->threads) firstprivate(turns)
+    for (int task; (task = turns_take(&turns)) >= 0;) {
+        int first = task % blocks * size, output = task / blocks * width;
+        Block block = {
+            d,    first,     MIN(size, patches - first), output, MIN(width, outputs - output), across,
+            down, image_rows};
+        run_block(&block, *out, scratch_of_thread(cpu));
+    }
 }

@@ -26,6 +26,9 @@ ELEMENT Lanes blend_sum(const BlendItems *a, int i, int j, int k, bool second) {
 }
 
 ELEMENT void blend_item(const BlendItems *a, int i, int j) {
+    for (const Tensor *t = a->terms; t < a->terms + a->count; t++)
+        if (t->stride[1] > t->stride[0] && t->stride[2] == 1 && t->stride[0] > 0)
+            lanes_expect_later(tensor_row(t, i, j), t->stride[1], t->shape[2]);
     for (int k = 0; k < a->out.shape[2]; k += LANES) {
         Lanes x = lanes_activate(a->activation, blend_sum(a, i, j, k, false));
         if (a->activation == ACTIVATION_GLU)
@@ -45,38 +48,21 @@ typedef struct {
     Norm norm;
 } NormItems;
 
-enum { NORM_MOST_ROWS = 6 };
-
-/* A row's sums wait on each other, so a CPU takes several rows at once; `count` should be a constant. */
-ELEMENT void norm_rows(const Norm *norm, const float *const *in, float *const *out, int count, int n) {
-    const float *scale = (const float *)norm->scale.data, *shift = (const float *)norm->shift.data;
-    float share = 1 / (float)n, mean[NORM_MOST_ROWS], factor[NORM_MOST_ROWS];
-    Lanes sums[NORM_MOST_ROWS];
-    for (int r = 0; r < count; r++)
-        sums[r] = lanes_fill(0);
-    for (int k = 0; k < n; k += LANES)
-        for (int r = 0; r < count; r++)
-            sums[r] += lanes_load(in[r] + k, n - k);
-    for (int r = 0; r < count; r++) {
-        mean[r] = lanes_sum(sums[r]) * share;
-        sums[r] = lanes_fill(0);
-    }
-    for (int k = 0; k < n; k += LANES)
-        for (int r = 0; r < count; r++) {
-            Lanes centred = lanes_first(lanes_load(in[r] + k, n - k) - mean[r], n - k, 0);
-            sums[r] += centred * centred;
-        }
-    for (int r = 0; r < count; r++)
-        factor[r] = 1 / sqrtf(lanes_sum(sums[r]) * share + NORM_EPSILON);
-    for (int k = 0; k < n; k += LANES) {
-        Lanes times = lanes_load(scale + k, n - k), plus = lanes_load(shift + k, n - k);
-        for (int r = 0; r < count; r++)
-            lanes_store(out[r] + k, n - k, (lanes_load(in[r] + k, n - k) - mean[r]) * factor[r] * times + plus);
-    }
-}
-
 ELEMENT void norm_row(const Norm *norm, const float *in, float *out, int n) {
-    norm_rows(norm, &in, &out, 1, n);
+    const float *scale = (const float *)norm->scale.data, *shift = (const float *)norm->shift.data;
+    Lanes sum = lanes_fill(0), squares = lanes_fill(0);
+    for (int k = 0; k < n; k += LANES)
+        sum += lanes_load(in + k, n - k);
+    float share = 1 / (float)n, mean = lanes_sum(sum) * share;
+    for (int k = 0; k < n; k += LANES) {
+        Lanes centred = lanes_first(lanes_load(in + k, n - k) - mean, n - k, 0);
+        squares += centred * centred;
+    }
+    float factor = 1 / sqrtf(lanes_sum(squares) * share + NORM_EPSILON);
+    for (int k = 0; k < n; k += LANES) {
+        Lanes x = (lanes_load(in + k, n - k) - mean) * factor;
+        lanes_store(out + k, n - k, x * lanes_load(scale + k, n - k) + lanes_load(shift + k, n - k));
+    }
 }
 
 ELEMENT void norm_item(const NormItems *a, int i, int j) {

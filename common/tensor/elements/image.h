@@ -98,39 +98,66 @@ typedef struct {
     Lanes part[DISTRIBUTION_PARTS];
 } Distribution;
 
-/* Distance and ω are symmetric, so their logits are the mean of the pair's and its transpose's. */
-ELEMENT Distribution distribution_of(const Tensor *logits, int i, int j, int first, int bins) {
-    const float *own = tensor_row(logits, i, j) + first;
-    const float *other = first < LOGITS_THETA ? tensor_row(logits, j, i) + first : own;
+ELEMENT int map_logits(int map) {
+    return map == PLANE_DIST ? (int)LOGITS_DIST : LOGITS_OMEGA + (map - PLANE_OMEGA) * ANGLE_BINS;
+}
+
+ELEMENT int map_bins(int map) {
+    return map == PLANE_DIST ? BIN_FAR + 1 : map == PLANE_PHI ? (int)BIN_FAR_PHI : (int)ANGLE_BINS;
+}
+
+/* Those of `count` maps from `first` on, which should be constants. Each step of a softmax waits for the last,
+ * so the maps take their steps together. Distance and ω are symmetric: their logits are the mean of the pair's
+ * and its transpose's. */
+ELEMENT void distributions_of(const Tensor *logits, int i, int j, int first, int count, Distribution *p) {
+    const float *own = tensor_row(logits, i, j), *other = tensor_row(logits, j, i);
+    float top[MAPS], sum[MAPS];
+    if (first == PLANE_DIST)
+        lanes_expect_later(other, logits->stride[0], count > 1 ? (int)LOGITS_THETA : (int)LOGITS_OMEGA);
+    for (int n = 0; n < count; n++) {
+        int at = map_logits(first + n), bins = map_bins(first + n);
+        Lanes most = lanes_fill(-INFINITY);
+        for (int part = 0, k = 0; k < bins; part++, k += LANES) {
+            Lanes x = lanes_load(own + at + k, bins - k);
+            x = at < LOGITS_THETA ? 0.5f * (x + lanes_load(other + at + k, bins - k)) : x;
+            most = lanes_max(most, p[n].part[part] = lanes_first(x, bins - k, -INFINITY));
+        }
+        top[n] = lanes_largest(most);
+    }
+    for (int n = 0; n < count; n++) {
+        Lanes total = lanes_fill(0);
+        for (int part = 0, left = map_bins(first + n); part < DISTRIBUTION_PARTS; part++, left -= LANES) {
+            p[n].part[part] =
+                left > 0 ? lanes_first(lanes_exp(p[n].part[part] - top[n]), left, 0) : lanes_fill(0);
+            total += p[n].part[part];
+        }
+        sum[n] = lanes_sum(total);
+    }
+    for (int n = 0; n < count; n++)
+        for (int part = 0; part < DISTRIBUTION_PARTS; part++)
+            p[n].part[part] *= 1 / sum[n];
+}
+
+ELEMENT Distribution distribution_of(const Tensor *logits, int i, int j, int map) {
     Distribution p;
-    Lanes most = lanes_fill(-INFINITY), sum = lanes_fill(0);
-    for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES) {
-        Lanes mean = k < bins ? 0.5f * (lanes_load(own + k, bins - k) + lanes_load(other + k, bins - k)) : sum;
-        p.part[part] = lanes_first(mean, bins - k, -INFINITY);
-        most = lanes_max(most, p.part[part]);
-    }
-    float top = lanes_largest(most);
-    for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES) {
-        p.part[part] = lanes_first(lanes_exp(p.part[part] - top), bins - k, 0);
-        sum += p.part[part];
-    }
-    float factor = 1 / lanes_sum(sum);
-    for (int part = 0; part < DISTRIBUTION_PARTS; part++)
-        p.part[part] *= factor;
+    distributions_of(logits, i, j, map, 1, &p);
     return p;
 }
 
-ELEMENT float distribution_mean(const Distribution *p, const Tensor *basis, int row) {
+ELEMENT Lanes distribution_times(const Distribution *p, const Tensor *basis, int row) {
     Lanes sum = lanes_fill(0);
     for (int part = 0, k = 0; part < DISTRIBUTION_PARTS; part++, k += LANES)
         sum += p->part[part] * lanes_load(tensor_row(basis, 0, row) + k, BASIS_BINS - k);
-    return lanes_sum(sum);
+    return sum;
+}
+
+ELEMENT float distribution_mean(const Distribution *p, const Tensor *basis, int row) {
+    return lanes_sum(distribution_times(p, basis, row));
 }
 
 /* The mean sine and cosine of ω, θ or φ, which are angles 0, 1 and 2. */
 ELEMENT void mean_direction(const Tensor *logits, const Tensor *basis, int i, int j, int angle, float mean[2]) {
-    Distribution p = distribution_of(logits, i, j, LOGITS_OMEGA + angle * ANGLE_BINS,
-                                     angle < 2 ? (int)ANGLE_BINS : (int)BIN_FAR_PHI);
+    Distribution p = distribution_of(logits, i, j, PLANE_OMEGA + angle);
     mean[0] = distribution_mean(&p, basis, BASIS_SINE);
     mean[1] = distribution_mean(&p, basis, BASIS_COSINE);
 }
@@ -140,14 +167,15 @@ typedef struct {
 } ExpectedImageItems;
 
 ELEMENT void expected_image_item(const ExpectedImageItems *a, int i, int j) {
-    float image[IMAGE_CHANNELS];
-    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
-    for (int k = 0; k < DISTANCE_CHANNELS; k++)
-        image[k] = distribution_mean(&distance, &a->basis, k);
-    for (int angle = 0; angle < 3; angle++)
-        mean_direction(&a->logits, &a->basis, i, j, angle, image + IMAGE_OMEGA + 2 * angle);
+    Distribution p[MAPS];
+    distributions_of(&a->logits, i, j, PLANE_DIST, MAPS, p);
+    float near = distribution_mean(p, &a->basis, IMAGE_NEAR), *out = tensor_row(&a->out, i, j);
+    Lanes products[IMAGE_CHANNELS];
     for (int k = 0; k < IMAGE_CHANNELS; k++)
-        tensor_row(&a->out, i, j)[k] = i == j ? 0 : image[k] * (k < IMAGE_OMEGA ? 1 : image[IMAGE_NEAR]);
+        products[k] = k < IMAGE_OMEGA ? distribution_times(p, &a->basis, k)
+                                      : near * distribution_times(p + PLANE_OMEGA + (k - IMAGE_OMEGA) / 2,
+                                                                  &a->basis, BASIS_SINE + k % 2);
+    lanes_store_sums(out, products, IMAGE_CHANNELS, i != j);
 }
 
 /* The probability of the bins up to and including `bin`. */
@@ -175,7 +203,7 @@ typedef struct {
 } PlanesItems;
 
 ELEMENT void planes_item(const PlanesItems *a, int i, int j) {
-    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
+    Distribution distance = distribution_of(&a->logits, i, j, PLANE_DIST);
     Bins bins = bins_far();
     uint8_t low = BIN_FAR, high = BIN_FAR;
     float resultants = 0;
@@ -230,7 +258,7 @@ ELEMENT float trace_output(const Tensor *logits, int i, int j, int output) {
 
 ELEMENT void pair_summary_item(const PairSummaryItems *a, int i, int j) {
     float summary[SUMMARY_CHANNELS] = {0};
-    Distribution distance = distribution_of(&a->logits, i, j, LOGITS_DIST, BIN_FAR + 1);
+    Distribution distance = distribution_of(&a->logits, i, j, PLANE_DIST);
     float near = distribution_up_to(&distance, BIN_FAR - 1);
     if (i < j) {
         summary[SUMMARY_LOW] = distance_point(&distance, 0.16f);

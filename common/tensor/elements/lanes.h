@@ -60,6 +60,16 @@ ELEMENT void lanes_store(float *to, int count, Lanes x) {
         to[lane_number()] = x;
 }
 
+ELEMENT void lanes_expect(const float *from, int count) {
+    (void)from, (void)count;
+}
+
+/* to[k] = scale * lanes_sum(x[k]). For a CPU's sake, `count` is a multiple of 16. It spoils x. */
+ELEMENT void lanes_store_sums(float *to, Lanes *x, int count, float scale) {
+    for (int k = 0; k < count; k++)
+        lanes_store(to + k, 1, scale * lanes_sum(x[k]));
+}
+
 ELEMENT Lanes lanes_select(LaneMask mask, Lanes yes, Lanes no) {
     return mask ? yes : no;
 }
@@ -84,6 +94,12 @@ ELEMENT Lanes lanes_erf(Lanes x) {
     return erff(x);
 }
 #endif
+
+/* For an item that reads row (i, j) of a transposed tensor: the next items' rows are far from this one's. */
+ELEMENT void lanes_expect_later(const float *row, int64_t stride, int count) {
+    enum { ITEMS_AHEAD = 8 };
+    lanes_expect(row + ITEMS_AHEAD * stride, count);
+}
 
 /* x in the first `count` lanes, and `rest` in the others. */
 ELEMENT Lanes lanes_first(Lanes x, int count, float rest) {

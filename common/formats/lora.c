@@ -15,7 +15,8 @@ static const char *const ENDINGS[][2] = {{".lora_A.weight", ".lora_B.weight"},
                                          {".lora.down.weight", ".lora.up.weight"}};
 
 const char *lora_bare_name(const char *name) {
-    static const char *const PREFIXES[] = {"base_model.model.", "unet.", "text_encoder.", "text_model."};
+    static const char *const PREFIXES[] = {"base_model.model.", "unet.", "text_encoder.", "text_model.",
+                                           "esm."};
     for (int k = 0; k < COUNT(PREFIXES); k++)
         name += text_starts(name, PREFIXES[k]) ? strlen(PREFIXES[k]) : 0;
     return name;
@@ -130,4 +131,21 @@ bool lora_merge(const Lora *lora, Record *weights, const char *only, Error *erro
         used++;
     }
     return used || error_set(error, "%s adapts nothing in this model", lora->path);
+}
+
+Lora lora_part(const Lora *lora, const char *start, bool matching) {
+    Lora part = *lora;
+    part.record = (Record){0};
+    for (int k = 0; k < lora->record.count; k++)
+        if (text_starts(lora_bare_name(lora->record.arrays[k].name), start) == matching)
+            record_borrow(&part.record, lora->record.arrays[k]);
+    return part;
+}
+
+bool lora_adapts(const Lora *lora, const char *array_name) {
+    size_t stem = strlen(array_name) - strlen("weight");
+    for (int k = 0; text_ends(array_name, ".weight") && k < lora->record.count; k++)
+        if (strncmp(lora_bare_name(lora->record.arrays[k].name), array_name, stem) == 0)
+            return true;
+    return false;
 }

@@ -20,5 +20,9 @@ void lora_close(Lora *lora);
  * those for an image encoder; and that array's name must contain `only`. */
 bool lora_merge(const Lora *lora, Record *weights, const char *only, Error *error);
 
+/* The factors whose bare names begin with `start`, or the others. Destroy its record; the rest is borrowed. */
+Lora lora_part(const Lora *lora, const char *start, bool matching);
+bool lora_adapts(const Lora *lora, const char *array_name);
+
 /* A name without the prefixes that differ between libraries and their versions, such as "text_model.". */
 const char *lora_bare_name(const char *name);

@@ -1,6 +1,7 @@
 #include "formats/weights.h"
 
 #define XXH_INLINE_ALL
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -8,6 +9,8 @@
 #include "base/text.h"
 #include "formats/kinds.h"
 #include "formats/stream.h"
+
+static const float LARGEST_HALF = 65504;
 
 static Digest spell(uint64_t high, uint64_t low) {
     Digest digest;
@@ -36,6 +39,32 @@ Digest weights_digest(const Record *record) {
 Digest weights_join_digests(const char *first, const char *second) {
     XXH128_hash_t hash = XXH3_128bits_withSeed(second, strlen(second), XXH3_64bits(first, strlen(first)));
     return spell(hash.high64, hash.low64);
+}
+
+/* To the nearest, for a finite value of at most LARGEST_HALF. */
+static uint16_t half_of(float x) {
+    int exponent = MAX(x == 0 ? -14 : ilogbf(x), -14);
+    long steps =
+        lrintf(ldexpf(fabsf(x), 10 - exponent)); /* with the leading 1, which carries into the exponent */
+    return (uint16_t)((signbit(x) ? 0x8000 : 0) + ((exponent + 14) << 10) + steps);
+}
+
+bool weights_halve(Record *record, Error *error) {
+    for (int k = 0; k < record->count; k++) {
+        Array floats = record->arrays[k], halves = floats;
+        halves.type = TYPE_F16;
+        uint16_t *to = floats.type == TYPE_F32 ? record_add(record, halves, error) : NULL;
+        if (floats.type == TYPE_F32 && !to)
+            return false;
+        for (size_t n = 0; to && n < array_count(&floats); n++) {
+            float x = (float)array_value(&floats, n);
+            if (!(fabsf(x) <= LARGEST_HALF))
+                return error_set(error, "'%s' holds %g, which half precision cannot", record->arrays[k].name,
+                                 x);
+            to[n] = half_of(x);
+        }
+    }
+    return true;
 }
 
 void weights_seal(Record *record) {

@@ -11,6 +11,9 @@ typedef struct {
 Digest weights_digest(const Record *record);
 Digest weights_join_digests(const char *first, const char *second);
 
+/* Rounds each array of floats to half precision. It fails on a value that a half cannot hold. */
+bool weights_halve(Record *record, Error *error);
+
 /* Marks the record as weights and stores its digest in it. */
 void weights_seal(Record *record);
 

@@ -28,10 +28,28 @@ void adapter_load(Adapter *adapter, Parameters *p) {
     };
 }
 
+/* Adds the maps from `first` on, in `roots` [T, T, count], to the first layer's sums. */
+static void add_maps(Context *c, const Adapter *adapter, Tensor roots, int first, Tensor sums) {
+    op_matmul(c, (Matmul){view_slice(adapter->maps, 2, first, roots.shape[2]), view_swapped(view_flat(roots)),
+                          view_swapped(view_flat(sums)), .scale = 1, .accumulate = first > 0});
+}
+
+static Tensor maps_of_residues(Context *c, const Adapter *adapter, Tensor sums) {
+    int length = sums.shape[0] - ESM_EXTRA_TOKENS;
+    return op_add(c, view_slice(view_slice(sums, 0, 1, length), 1, 1, length), adapter->maps_bias);
+}
+
+Reading adapter_read_outputs(Context *c, const Adapter *adapter, EsmOutputs outputs) {
+    context_require(c, adapter->maps.shape[2] == outputs.roots.shape[0], "adapter");
+    Tensor sums = context_new_planar(c, outputs.roots.shape[1], outputs.roots.shape[1], adapter->maps.shape[1]);
+    add_maps(c, adapter, view_pixels(outputs.roots), 0, sums);
+    return (Reading){outputs.hidden, maps_of_residues(c, adapter, sums)};
+}
+
 Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const char *sequence) {
     Scope whole = context_scope(c);
     EsmState state = esm_begin(c, esm, sequence);
-    int tokens = state.x.shape[1], length = tokens - ESM_EXTRA_TOKENS, heads = esm->heads;
+    int tokens = state.x.shape[1], heads = esm->heads;
     context_require(c, adapter->maps.shape[2] == esm->layer_count * heads, "adapter");
     Tensor sums = context_new_planar(c, tokens, tokens, adapter->maps.shape[1]);
     Tensor roots = context_new_planar(c, tokens, tokens, LAYERS_PER_SUM * heads);
@@ -42,13 +60,11 @@ Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const c
             state = esm_layer(c, esm, first + k, state, view_planes(view_slice(roots, 2, k * heads, heads)));
             KEEP(c, scope, state.x);
         }
-        op_matmul(c, (Matmul){view_slice(adapter->maps, 2, first * heads, count * heads),
-                              view_swapped(view_flat(view_slice(roots, 2, 0, count * heads))),
-                              view_swapped(view_flat(sums)), .scale = 1, .accumulate = first > 0});
+        add_maps(c, adapter, view_slice(roots, 2, 0, count * heads), first * heads, sums);
     }
     Reading reading = {.hidden = esm_end(c, esm, state)};
     KEEP(c, whole, reading.hidden, sums);
-    reading.maps = op_add(c, view_slice(view_slice(sums, 0, 1, length), 1, 1, length), adapter->maps_bias);
+    reading.maps = maps_of_residues(c, adapter, sums);
     KEEP(c, whole, reading.hidden, reading.maps);
     return reading;
 }
@@ -71,20 +87,25 @@ Reading adapter_read_rows(Context *c, const Adapter *adapter, const Esm *esm, co
     return mean;
 }
 
-Language adapter_run(Context *c, const Adapter *w, Reading reading, Tensor odds) {
+Adapted adapter_features(Context *c, const Adapter *w, Reading reading) {
     int length = reading.maps.shape[0];
-    Scope scope = context_scope(c);
     Tensor state = op_linear(c, reading.hidden, &w->state), ends = op_linear(c, state, &w->ends);
     Tensor x = op_dense(c, &(Dense){{reading.maps, view_transposed(reading.maps)},
                                     .layer = &w->hidden,
                                     .add = {view_transposed(view_chunk(ends, 0, 2)), view_chunk(ends, 1, 2),
                                             op_by_offset(c, w->offset, length)},
                                     .activation = ACTIVATION_SILU});
-    Tensor logit = view_planes(op_linear(c, x, &w->contact));
-    Language language = {.single = op_linear(c, state, &w->single)};
-    language.pair = op_linear(c, x, &w->pair);
-    language.contacts = op_blend(c, &(Blend){.terms = {{logit, 0.5f}, {view_swapped(logit), 0.5f}, {odds, 1}},
-                                             .activation = ACTIVATION_SIGMOID});
+    return (Adapted){state, x, view_planes(op_linear(c, x, &w->contact))};
+}
+
+Language adapter_run(Context *c, const Adapter *w, Reading reading, Tensor odds) {
+    Scope scope = context_scope(c);
+    Adapted x = adapter_features(c, w, reading);
+    Language language = {.single = op_linear(c, x.state, &w->single)};
+    language.pair = op_linear(c, x.pairs, &w->pair);
+    language.contacts =
+        op_blend(c, &(Blend){.terms = {{x.contact, 0.5f}, {view_swapped(x.contact), 0.5f}, {odds, 1}},
+                             .activation = ACTIVATION_SIGMOID});
     KEEP(c, scope, language.single, language.pair, language.contacts);
     return language;
 }

@@ -17,6 +17,8 @@ enum {
     COLUMNS = COLUMN_BONDS + MOST_BONDS
 };
 
+static const float TEMPERATURE = 0.5f;
+
 void atoms_load(AtomBranch *branch, Parameters *p) {
     parameters_enter(p, "folder.scl.atoms.");
     branch->atom = parameters_table(p, "atom");
@@ -55,7 +57,8 @@ static Tensor covalent_graph(Context *c, const char *sequence) {
     return graph;
 }
 
-Tensor atoms_run(Context *c, const AtomBranch *w, const char *sequence, Tensor node, Tensor edge) {
+Tensor atoms_run(Context *c, const AtomBranch *w, const char *sequence, Tensor node, Tensor edge,
+                 Choices *drawn) {
     Scope scope = context_scope(c);
     Tensor graph = covalent_graph(c, sequence), bonds = view_slice(graph, 2, COLUMN_BONDS, MOST_BONDS);
     Tensor names = op_gather(c, w->atom, view_slice(graph, 2, COLUMN_NAME, 1));
@@ -66,15 +69,21 @@ Tensor atoms_run(Context *c, const AtomBranch *w, const char *sequence, Tensor n
                                  .activation = ACTIVATION_SILU,
                                  .residual = x});
 
-    /* These are [1, atoms, L]. A prediction takes the mean of each Bernoulli choice. */
+    /* These are [1, atoms, L]. */
     Tensor query = op_unit(c, op_linear(c, node, &w->query));
     Tensor similarity = op_product(c, op_unit(c, x), view_swapped(query));
     Tensor prior = op_copy(c, view_swapped(view_planes(op_linear(c, edge, &w->prior))));
     prior = op_gather(c, prior, view_slice(graph, 2, COLUMN_RESIDUE, 1));
-    Tensor chosen = op_blend(c, &(Blend){.terms = {{similarity, 4}, {prior, 1}},
-                                         .constant = -3,
-                                         .activation = ACTIVATION_SIGMOID,
-                                         .into = prior});
+    Tensor logits =
+        op_blend(c, &(Blend){.terms = {{similarity, 4}, {prior, 1}}, .constant = -3, .into = prior});
+    Blend choice = {.terms = {{logits, 1}}, .activation = ACTIVATION_SIGMOID, .into = logits};
+    if (drawn) {
+        drawn->logits = logits;
+        choice.terms[0].scale = 1 / TEMPERATURE;
+        choice.terms[1] =
+            (Term){op_logistic_noise(c, 1, logits.shape[1], logits.shape[2], drawn->key), 1 / TEMPERATURE};
+    }
+    Tensor chosen = op_blend(c, &choice);
 
     Tensor count = op_sums(c, view_swapped(chosen));
     Tensor sum = op_product(c, view_swapped(chosen), x);

@@ -15,5 +15,12 @@ typedef struct {
 
 void atoms_load(AtomBranch *branch, Parameters *p);
 
-/* [1, L, width]: the mean of the atoms that each residue chose. */
-Tensor atoms_run(Context *c, const AtomBranch *branch, const char *sequence, Tensor node, Tensor edge);
+/* Training draws each choice from the relaxed Bernoulli distribution, where a prediction takes its mean. */
+typedef struct {
+    uint64_t key;
+    Tensor logits; /* is set to [1, atoms, L] */
+} Choices;
+
+/* [1, L, width]: the mean of the atoms that each residue chose. `drawn` is NULL in a prediction. */
+Tensor atoms_run(Context *c, const AtomBranch *branch, const char *sequence, Tensor node, Tensor edge,
+                 Choices *drawn);

@@ -40,11 +40,13 @@ Tensor egnn_start(Context *c, const Egnn *w, Tensor edge) {
     return context_result(c, scope, op_realize(c, predictions));
 }
 
+Tensor egnn_pair_outputs(Context *c, const Egnn *w, Tensor edge) {
+    return op_dense(c, &(Dense){{edge}, .layer = &w->hidden, .activation = ACTIVATION_SILU, .then = &w->pair});
+}
+
 Tensor egnn_restraints(Context *c, const Egnn *w, Tensor edge, Tensor low, Tensor high) {
     Scope scope = context_scope(c);
-    Tensor predictions =
-        op_dense(c, &(Dense){{edge}, .layer = &w->hidden, .activation = ACTIVATION_SILU, .then = &w->pair});
-    return context_result(c, scope, op_pair_summary(c, predictions, low, high));
+    return context_result(c, scope, op_pair_summary(c, egnn_pair_outputs(c, w, edge), low, high));
 }
 
 typedef struct {
@@ -97,18 +99,19 @@ static Tensor expected_lddt(Context *c, Tensor residue_logits) {
 }
 
 Folded egnn_run(Context *c, const Egnn *w, Features features, Tensor start) {
-    Scope whole = context_scope(c);
     Graph graph = {op_neighbours(c, start, w->neighbours), .heads = w->heads};
     graph.edge = op_gather(c, features.edge, graph.neighbours);
-    Scope scope = context_scope(c);
     State state = {features.node, op_trace_frames(c, start)};
+    Folded folded;
     for (int n = 0; n < w->layer_count; n++) {
+        Scope scope = context_scope(c);
         state = egnn_layer(c, &w->layers[n], &graph, state);
         KEEP(c, scope, state.node, state.frames.rotations, state.frames.points);
+        folded.after[n] = state.frames;
     }
-    Tensor logits = op_dense(
+    folded.frames = state.frames;
+    folded.residue_logits = op_dense(
         c, &(Dense){{state.node}, &w->norm, &w->head, .activation = ACTIVATION_SILU, .then = &w->residue});
-    Folded folded = {state.frames, logits, expected_lddt(c, logits)};
-    KEEP(c, whole, folded.frames.rotations, folded.frames.points, folded.residue_logits, folded.plddt);
+    folded.plddt = expected_lddt(c, folded.residue_logits);
     return folded;
 }

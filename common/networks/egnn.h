@@ -24,13 +24,17 @@ typedef struct {
 
 typedef struct {
     Frames frames;
-    Tensor residue_logits; /* [1, L, RESIDUE_LOGITS] */
-    Tensor plddt;          /* [1, L, 1], from 0 to 100 */
+    Tensor residue_logits;          /* [1, L, RESIDUE_LOGITS] */
+    Tensor plddt;                   /* [1, L, 1], from 0 to 100 */
+    Frames after[EGNN_MOST_LAYERS]; /* each layer */
 } Folded;
 
 void egnn_load(Egnn *egnn, Parameters *p);
 Tensor egnn_start(Context *c, const Egnn *egnn, Tensor edge); /* [1, L, 3] */
 Folded egnn_run(Context *c, const Egnn *egnn, Features features, Tensor start);
+
+/* [L, L, PAIR_LOGITS + TRACE_OUTPUTS] */
+Tensor egnn_pair_outputs(Context *c, const Egnn *egnn, Tensor edge);
 
 /* What relaxation reads: see op_pair_summary. */
 Tensor egnn_restraints(Context *c, const Egnn *egnn, Tensor edge, Tensor low, Tensor high);

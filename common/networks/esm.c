@@ -83,3 +83,14 @@ EsmState esm_layer(Context *c, const Esm *esm, int layer, EsmState state, Tensor
 Tensor esm_end(Context *c, const Esm *esm, EsmState state) {
     return op_norm(c, view_slice(state.x, 1, 1, state.x.shape[1] - ESM_EXTRA_TOKENS), &esm->last_norm);
 }
+
+EsmOutputs esm_run(Context *c, const Esm *esm, const char *sequence) {
+    EsmState state = esm_begin(c, esm, sequence);
+    Tensor roots = context_new(c, TYPE_F32, esm->layer_count * esm->heads, state.x.shape[1], state.x.shape[1]);
+    Scope scope = context_scope(c);
+    for (int n = 0; n < esm->layer_count; n++) {
+        state = esm_layer(c, esm, n, state, view_slice(roots, 0, n * esm->heads, esm->heads));
+        KEEP(c, scope, state.x);
+    }
+    return (EsmOutputs){esm_end(c, esm, state), roots};
+}

@@ -7,6 +7,8 @@
 
 enum { ESM_MOST_LAYERS = 96, ESM_EXTRA_TOKENS = 2 }; /* one token stands before the chain and one after it */
 
+#define ESM_LAYERS "encoder.layer." /* how the names of their weights begin */
+
 typedef struct {
     Norm attention_norm, norm;
     Linear query, key, value, attention_out, expand, contract;
@@ -32,6 +34,14 @@ EsmState esm_begin(Context *c, const Esm *esm, const char *sequence);
 
 /* `roots` [heads, L + 2, L + 2], unless it is none, receives the square root of the layer's attention. */
 EsmState esm_layer(Context *c, const Esm *esm, int layer, EsmState state, Tensor roots);
+
+/* All of it at once, for training. */
+typedef struct {
+    Tensor hidden; /* as esm_end gives it */
+    Tensor roots;  /* of every layer: [layers × heads, L + 2, L + 2] */
+} EsmOutputs;
+
+EsmOutputs esm_run(Context *c, const Esm *esm, const char *sequence);
 
 /* The last hidden state of the residues, [1, L, width]. */
 Tensor esm_end(Context *c, const Esm *esm, EsmState state);

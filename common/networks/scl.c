@@ -113,7 +113,7 @@ static Tensor graph_layer(Context *c, const GraphLayer *w, Tensor node, Tensor e
     return context_result(c, scope, op_norm(c, node, &w->norm2));
 }
 
-Features scl_run(Context *c, const Scl *w, const char *sequence, const Planes *planes) {
+Features scl_run(Context *c, const Scl *w, const char *sequence, const Planes *planes, Choices *drawn) {
     Scope whole = context_scope(c);
     Tensor node = op_gather(c, w->residue, tokens_of(c, sequence, RESIDUE_LETTERS));
     Scope scope = context_scope(c);
@@ -122,7 +122,8 @@ Features scl_run(Context *c, const Scl *w, const char *sequence, const Planes *p
     KEEP(c, scope, edge, inputs.absent);
     for (int n = 0; n < w->layer_count; n++)
         node = graph_layer(c, &w->layers[n], node, edge, inputs.absent);
-    node = op_dense(c, &(Dense){{node, atoms_run(c, &w->atoms, sequence, node, edge)}, .layer = &w->fuse});
+    node =
+        op_dense(c, &(Dense){{node, atoms_run(c, &w->atoms, sequence, node, edge, drawn)}, .layer = &w->fuse});
     KEEP(c, whole, node, edge);
     return (Features){node, edge};
 }

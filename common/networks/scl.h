@@ -34,4 +34,4 @@ typedef struct {
 } Features;
 
 void scl_load(Scl *scl, Parameters *p);
-Features scl_run(Context *c, const Scl *scl, const char *sequence, const Planes *planes);
+Features scl_run(Context *c, const Scl *scl, const char *sequence, const Planes *planes, Choices *drawn);

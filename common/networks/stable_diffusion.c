@@ -17,7 +17,7 @@ static int timestep_at(const Schedule *s, const Guided *run, int step) {
     return CLAMP(timestep, 0, s->timesteps - 1);
 }
 
-static NoiseLevel level_at(const Schedule *s, int timestep) {
+NoiseLevel stable_diffusion_level(const Schedule *s, int timestep) {
     double power = s->scaled ? 2 : 1, first = pow(s->first_beta, 1 / power),
            last = pow(s->last_beta, 1 / power), kept = 1;
     for (int t = 0; t <= timestep; t++)
@@ -43,8 +43,8 @@ Images stable_diffusion_run(Context *c, const StableUNet *unet, const Schedule *
                             Tensor prompt, Images noise) {
     NoiseLevel levels[SAMPLER_MOST_STEPS + 1];
     for (int step = 0; step < run->steps; step++)
-        levels[step] = level_at(s, timestep_at(s, run, step));
-    levels[run->steps] = level_at(s, run->sampler == SAMPLER_DDIM && !s->ends_clean ? 0 : -1);
+        levels[step] = stable_diffusion_level(s, timestep_at(s, run, step));
+    levels[run->steps] = stable_diffusion_level(s, run->sampler == SAMPLER_DDIM && !s->ends_clean ? 0 : -1);
     Sampler sampler = {run->sampler, levels, .steps = run->steps};
     Scope whole = context_scope(c);
     StablePrompt *read = NEW(StablePrompt, 1);

@@ -24,5 +24,7 @@ typedef struct {
     Progress *progress;
 } Guided;
 
+NoiseLevel stable_diffusion_level(const Schedule *schedule, int timestep);
+
 Images stable_diffusion_run(Context *c, const StableUNet *unet, const Schedule *schedule, const Guided *run,
                             Tensor prompt, Images noise);

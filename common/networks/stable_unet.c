@@ -80,6 +80,7 @@ void stable_unet_load_map(StableUNet *unet, Parameters *p, Plane map) {
 }
 
 void stable_unet_read(Context *c, const StableUNet *unet, Tensor prompt, StablePrompt *read) {
+    read->branches = prompt.shape[0];
     for (int n = 0; n < unet->unit_count; n++)
         for (Plane map = 0; unet->units[n].transformer.heads && map < MAPS; map++) {
             read->key[n][map] = op_linear(c, prompt, &unet->units[n].transformer.cross[map].key);
@@ -87,9 +88,9 @@ void stable_unet_read(Context *c, const StableUNet *unet, Tensor prompt, StableP
         }
 }
 
-/* One map's two attentions, in place in x: [STABLE_BRANCHES, pixels, C]. */
+/* One map's two attentions, from x to `out`: [branches, pixels, C]. */
 static void attend(Context *c, const Transformer *w, Plane map, Tensor x, Tensor prompt_key,
-                   Tensor prompt_value) {
+                   Tensor prompt_value, Tensor out) {
     const StableAttention *self = &w->self[map], *cross = &w->cross[map];
     Scope scope = context_scope(c);
     Tensor y = op_norm(c, x, &w->norm1), query = op_linear(c, y, &self->query),
@@ -98,16 +99,18 @@ static void attend(Context *c, const Transformer *w, Plane map, Tensor x, Tensor
     y = context_result(c, scope, op_dense(c, &(Dense){{read}, .layer = &self->out, .residual = x}));
     query = op_dense(c, &(Dense){{y}, &w->norm2, .layer = &cross->query});
     read = op_attention(c, query, prompt_key, prompt_value, w->heads, (Tensor){0});
-    op_blend(c, &(Blend){.terms = {{op_linear(c, read, &cross->out), 1}, {y, 1}}, .into = x});
+    op_blend(c, &(Blend){.terms = {{op_linear(c, read, &cross->out), 1}, {y, 1}}, .into = out});
     context_keep(c, scope, NULL, 0);
 }
 
 static Images transform(Context *c, const Transformer *w, Images in, const Tensor *keys, const Tensor *values) {
     Tensor x = op_linear(
         c, resnet_as_rows(op_group_norm(c, in.x, in.count, &w->norm, ACTIVATION_NONE), in.count), &w->in);
-    for (Plane map = 0; map < MAPS; map++)
-        attend(c, w, map, view_slice(x, 0, (int)map * STABLE_BRANCHES, STABLE_BRANCHES), keys[map],
-               values[map]);
+    Tensor attended = op_new_like(c, x);
+    for (int map = 0, branches = in.count / MAPS; map < MAPS; map++)
+        attend(c, w, map, view_slice(x, 0, map * branches, branches), keys[map], values[map],
+               view_slice(attended, 0, map * branches, branches));
+    x = attended;
     Tensor y = op_norm(c, x, &w->norm3),
            gate = op_dense(c, &(Dense){{y}, .layer = &w->gate, .activation = ACTIVATION_GELU});
     y = op_dense(c, &(Dense){{y}, .layer = &w->value, .factor = gate});
@@ -131,11 +134,11 @@ static Tensor time_embedding(Context *c, const StableUNet *w, int timestep) {
     return op_dense(c, &(Dense){{hidden}, .layer = &w->time2, .activation = ACTIVATION_SILU});
 }
 
-static Images both_branches(Context *c, Images in) {
+static Images for_each_branch(Context *c, Images in, int branches) {
     Tensor each = view_reshaped(in.x, in.count, 1, (int)(tensor_count(in.x) / in.count));
-    Tensor twice = op_copy(c, view_stretched(each, (int[]){in.count, STABLE_BRANCHES, each.shape[2]}));
-    return (Images){view_reshaped(twice, STABLE_BRANCHES * in.x.shape[0], in.x.shape[1], in.x.shape[2]),
-                    STABLE_BRANCHES * in.count};
+    Tensor copies = op_copy(c, view_stretched(each, (int[]){in.count, branches, each.shape[2]}));
+    return (Images){view_reshaped(copies, branches * in.x.shape[0], in.x.shape[1], in.x.shape[2]),
+                    branches * in.count};
 }
 
 Images stable_unet_run(Context *c, const StableUNet *w, Images latents, int timestep,
@@ -143,7 +146,7 @@ Images stable_unet_run(Context *c, const StableUNet *w, Images latents, int time
     Scope whole = context_scope(c);
     Tensor time = time_embedding(c, w, timestep), live[2 + 2 * STABLE_MOST_UNITS + 1] = {time},
            *skips = live + 2;
-    Images x = both_branches(c, resnet_convolve(c, &w->first, latents));
+    Images x = for_each_branch(c, resnet_convolve(c, &w->first, latents), prompt->branches);
     int depth = 0;
     skips[depth++] = x.x;
     for (int n = 0; n < w->unit_count; n++) {

@@ -46,13 +46,14 @@ typedef struct {
 void stable_unet_load(StableUNet *unet, Parameters *p);
 void stable_unet_load_map(StableUNet *unet, Parameters *p, Plane map);
 
-/* What every step reads of the prompt [STABLE_BRANCHES, T, width]. */
+/* What every step reads of the prompt [branches, T, width]. Training has one branch. */
 typedef struct {
+    int branches;
     Tensor key[STABLE_MOST_UNITS][MAPS], value[STABLE_MOST_UNITS][MAPS];
 } StablePrompt;
 
 void stable_unet_read(Context *c, const StableUNet *unet, Tensor prompt, StablePrompt *read);
 
-/* From the maps' latents to each one's prediction without and with the prompt: twice as many images. */
+/* From the maps' latents to each one's prediction for each branch. */
 Images stable_unet_run(Context *c, const StableUNet *unet, Images latents, int timestep,
                        const StablePrompt *prompt);

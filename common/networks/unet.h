@@ -3,7 +3,7 @@
 
 #include "networks/encoder.h"
 
-enum { UNET_MOST_LEVELS = 6, UNET_MOST_BLOCKS = 32 };
+enum { UNET_MOST_LEVELS = 6, UNET_MOST_BLOCKS = 32, UNET_TIME_WAVES = 8 };
 
 #define UNET_LEAST_SIGNAL 0.02 /* alpha / sigma at the first step, which ignores its noisy image */
 

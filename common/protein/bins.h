@@ -8,6 +8,8 @@
 
 enum { BIN_FAR = 36, BIN_FAR_PHI = 18, ANGLE_BINS = 36, MOST_SHARPNESS = 255 };
 
+enum { CONTACT_BINS = 11 }; /* below 8 Å */
+
 #define BIN_FIRST_DISTANCE 2.5f
 #define BIN_DISTANCE_STEP 0.5f
 #define BIN_ANGLE_STEP (PI / 18)
@@ -52,6 +54,14 @@ enum {
     IMAGE_CHANNELS = 16,
     DISTANCE_CHANNELS = IMAGE_OMEGA,
 };
+
+/* What the SCL reads of a pair, and what the EGNN reads of two frames. */
+enum { EDGE_SYMMETRIC = 3 * DISTANCE_CHANNELS + 3, EDGE_DIRECTED = 4 };
+enum { RELATIVE_BUMPS = 13, RELATIVE_CHANNELS = 19 + RELATIVE_BUMPS };
+
+/* A frame as floats: its rotation, its point, and for a true frame whether it is known. */
+enum { FRAME_POINT = 9, FRAME_VALUES = 12, TRUTH_KNOWN = FRAME_VALUES, TRUTH_VALUES };
+enum { CLOSE_IN_CHAIN = 3 }; /* the error of frames this near each other counts twice */
 
 /* What relaxation needs of a pair's distributions. Most of it is the same for (i, j) and (j, i), so the two
  * share the work: the first channels mean one thing above the diagonal and another below. Lengths are in Å.

@@ -118,3 +118,17 @@ void pictures_to_geometry(Geometry *geometry, const float *pictures, int side, P
     geometry_reconcile(geometry);
     free(voted);
 }
+
+void pictures_draw(const Geometry *geometry, float *pictures, int side, PictureBins bins) {
+    int length = geometry->length;
+    for (Plane map = 0; map < MAPS; map++)
+        for (int pixel = 0; pixel < side * side; pixel++) {
+            int i = (2 * (pixel / side) + 1) * length / (2 * side),
+                j = (2 * (pixel % side) + 1) * length / (2 * side);
+            int bin = geometry->planes[map][i * length + j];
+            if (bins == PICTURE_BINS_AUTHORS && map != PLANE_PHI && bin < BIN_FAR)
+                bin = map == PLANE_DIST ? bin + 1 : (bin + ANGLE_BINS / 2) % ANGLE_BINS;
+            for (int k = 0; k < CHANNELS; k++)
+                *pictures++ = 2.0f * (float)(bin * geometry_pixel_step(map)) / UINT8_MAX - 1;
+        }
+}

@@ -11,3 +11,6 @@ typedef enum {
 /* `pictures` is [MAPS, side, side, 3], from -1 (black) to 1. Every channel of every pixel that shows a pair has
  * a vote, and their spread widens the certainty planes. */
 void pictures_to_geometry(Geometry *geometry, const float *pictures, int side, PictureBins bins);
+
+/* The reverse, for training. */
+void pictures_draw(const Geometry *geometry, float *pictures, int side, PictureBins bins);

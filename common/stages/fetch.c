@@ -170,7 +170,7 @@ bool fetch_language(const char *model, const Fetch *fetch, Error *error) {
     Digest digest;
     char *path = model_path(model, error);
     bool done = path && weights_open(path, &weights, &digest, error);
-    if (done && !adapter_exists(&weights))
+    if (done && !adapter_exists(&weights) && !record_get(&weights, "language"))
         SAY(&fetcher, "the model %s needs no language model", model);
     else if (done)
         done = (language_locate(&fetcher.language, &weights, fetch->cache, error) ||

@@ -6,9 +6,7 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "formats/listing.h"
-
-enum { MATCH_ALIGNED, MATCH_SAME, MATCH_SAME_NEARBY, MATCH_IDENTITY, MATCH_CHANNELS };
-enum { NEARBY = 7 }; /* residues to each side */
+#include "protein/match.h"
 
 static float identity(const Hit *hit) {
     return (float)hit->identical / (float)MAX(hit->paired, 1);
@@ -18,31 +16,18 @@ static float coverage(const Hit *hit, const Query *query) {
     return (float)hit->paired / (float)query->chain.length;
 }
 
-static void fill(const Hit *hit, const Query *query, float (*backbone)[3][3], float (*match)[MATCH_CHANNELS]) {
-    int length = query->chain.length;
-    for (int i = 0; i < length; i++) {
-        int a = hit->threading.partner[i];
-        bool same = a >= 0 && template_kind(hit->template, a) == query->chain.residues[i].kind;
-        for (int slot = SLOT_N; a >= 0 && slot <= SLOT_C; slot++)
-            vec3_store(backbone[i][slot], template_atom(hit->template, a, slot));
-        match[i][MATCH_ALIGNED] = a >= 0;
-        match[i][MATCH_SAME] = same;
-        match[i][MATCH_IDENTITY] = identity(hit);
-        for (int j = MAX(i - NEARBY, 0); same && j <= MIN(i + NEARBY, length - 1); j++)
-            match[j][MATCH_SAME_NEARBY] += 1.0f / (2 * NEARBY + 1);
-    }
-}
-
 bool hits_to_record(const Hits *hits, const Query *query, Record *record, Error *error) {
     int count = hits->count, length = query->chain.length;
     if (!count)
         return true;
-    float(*backbones)[3][3] =
-        record_add(record, (Array){"template", TYPE_F32, 4, {count, length, 3, 3}, NULL}, error);
-    float(*match)[MATCH_CHANNELS] =
+    float *backbones = record_add(record, (Array){"template", TYPE_F32, 4, {count, length, 3, 3}, NULL}, error);
+    float *match =
         record_add(record, (Array){"match", TYPE_F32, 3, {count, length, MATCH_CHANNELS}, NULL}, error);
     for (int k = 0; backbones && match && k < count; k++) {
-        fill(&hits->items[k], query, backbones + k * length, match + k * length);
+        Chain chain = template_chain(hits->items[k].template);
+        match_template(&query->chain, &chain, hits->items[k].threading.partner, backbones + k * length * 9,
+                       match + k * length * MATCH_CHANNELS);
+        chain_destroy(&chain);
         record_set(record, "templates", "%s%s%s", k ? record_get(record, "templates") : "", k ? " " : "",
                    hits->items[k].template->id);
     }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -198,5 +199,22 @@ bool language_open(const LanguageFiles *language, bool prepared, bool thorough, 
                error_set(error, "%s is damaged", path);
     record_destroy(&own);
     free(path);
+    return done;
+}
+
+bool language_load(const char *name, const Record *model, const char *cache, bool prepared, Record *weights,
+                   char **folder, Error *error) {
+    LanguageFiles files;
+    bool done = language_locate(&files, model, cache, error) || error_prefix(error, "%s", name);
+    if (done && !language_open(&files, prepared, false, weights, error)) {
+        Error cause = *error;
+        bool fetched = access(files.folder, F_OK) == 0;
+        done = error_set(error, "the model %s needs %s, %s%s. Run: tdf-fetch %s%s%s%s", name, files.repository,
+                         fetched ? "but " : "which has not been fetched", fetched ? cause.message : "",
+                         cache ? "--cache " : "", cache ? cache : "", cache ? " " : "", name);
+    }
+    if (done && folder)
+        *folder = text_copy(files.folder);
+    language_destroy(&files);
     return done;
 }

@@ -26,6 +26,11 @@ void language_destroy(LanguageFiles *language);
 /* Writes the prepared file from the others, which the caller has checked. */
 bool language_prepare(const LanguageFiles *language, Error *error);
 
+/* language_locate and language_open for the model `name`, with a message that says how to fetch what is
+ * missing. If it is given, `*folder` is set, for free(). */
+bool language_load(const char *name, const Record *model, const char *cache, bool prepared, Record *weights,
+                   char **folder, Error *error);
+
 /* Maps the prepared weights or the original ones, named as esm_load wants. Only a file whose size or time has
  * changed is read through to check it, unless `thorough`. */
 bool language_open(const LanguageFiles *language, bool prepared, bool thorough, Record *weights, Error *error);

@@ -8,7 +8,8 @@
 #include "formats/kinds.h"
 #include "stages/source.h"
 
-static bool add(Library *library, const Record *record, Error *error) {
+static bool add(void *state, const Record *record, Error *error) {
+    Library *library = state;
     Chain chain;
     if (!chain_record_load(record, &chain, error))
         return false;
@@ -22,15 +23,15 @@ static bool add(Library *library, const Record *record, Error *error) {
     return true;
 }
 
-static bool load_file(Library *library, const char *path, Error *error) {
-    Source source = {{&path, 1}, .not_stream = "tdf-chains makes a library from structure files"};
+static bool read_file(const char *path, ChainTaker *take, void *state, Error *error) {
+    Source source = {{&path, 1}, .not_stream = "tdf-chains makes chain records from structure files"};
     bool sound = true;
     for (long number = 1, last = false; sound && !last; number++) {
         Record record = {0};
         Arrival arrival = source_read(&source, &record);
         const char *cause = record_get_or(&record, "error", "no cause is given");
         if (kind_of(&record) != KIND_ERROR)
-            sound = add(library, &record, error) || error_prefix(error, "%s, record %ld", path, number);
+            sound = take(state, &record, error) || error_prefix(error, "%s, record %ld", path, number);
         else if (arrival.upstream)
             sound =
                 error_set(error, "%s is incomplete (%s); mend that, or use tdf-chains --skip-bad", path, cause);
@@ -43,10 +44,16 @@ static bool load_file(Library *library, const char *path, Error *error) {
     return sound;
 }
 
-bool library_load(Library *library, Texts paths, Error *error) {
-    for (int k = 0; k < paths.count; k++)
-        if (!load_file(library, paths.items[k], error))
+bool library_read_chains(Texts paths, ChainTaker *take, void *state, Error *error) {
+    for (int k = 0; k < MAX(paths.count, 1); k++)
+        if (!read_file(paths.count ? paths.items[k] : "-", take, state, error))
             return false;
+    return true;
+}
+
+bool library_load(Library *library, Texts paths, Error *error) {
+    if (paths.count && !library_read_chains(paths, add, library, error))
+        return false;
 #pragma omp parallel for schedule(dynamic, 64)
     for (int k = 0; k < library->count; k++)
         template_find_states(&library->templates[k]);

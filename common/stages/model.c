@@ -32,7 +32,9 @@ char *model_path(const char *name, Error *error) {
         path = text_format("%s/%s%s", folders[k], name, ENDING);
     }
     if (access(path, F_OK) != 0) {
-        error_set(error, "there is no model named '%s' in %s; those that ship are " DEFAULT_MODEL " and base",
+        error_set(error,
+                  "there is no model named '%s' in %s; those that ship are " DEFAULT_MODEL
+                  ", esm2-35m and base",
                   name, folders[0]);
         free(path);
         path = NULL;
@@ -41,7 +43,7 @@ char *model_path(const char *name, Error *error) {
     return path;
 }
 
-static bool is_folder(const char *name) {
+bool model_is_folder(const char *name) {
     struct stat status;
     return is_path(name) && stat(name, &status) == 0 && S_ISDIR(status.st_mode);
 }
@@ -69,7 +71,7 @@ static void add_loras(Model *model, const char *list) {
     }
 }
 
-static Model *model_create(const Settings *settings, const Record *record, Backend *backend) {
+Model *model_create(const Settings *settings, const Record *record, Backend *backend) {
     Model *model = NEW(Model, 1);
     model->name = model_name(settings->model ? settings->model : record_get_or(record, "model", DEFAULT_MODEL));
     model->backend = backend;
@@ -114,12 +116,10 @@ bool model_check_file(const ModelFile *file, Error *error) {
     return parameters_check(&file->parameters, error) || error_prefix(error, "cannot load %s", file->path);
 }
 
-/* The model's own file if it holds a folder network, else folder.safetensors beside it, else the one that
- * ships. */
-static char *folder_path(const Model *model, Error *error) {
-    char *own = is_folder(model->name) ? text_format("%s/", model->name) : model_path(model->name, error);
+char *model_folder_path(const char *name, Error *error) {
+    char *own = model_is_folder(name) ? text_format("%s/", name) : model_path(name, error);
     Record record = {0};
-    bool readable = own && (is_folder(own) || safetensors_map(own, &record, error));
+    bool readable = own && (model_is_folder(own) || safetensors_map(own, &record, error));
     bool inside = record_find(&record, "folder.scl.fuse.weight");
     record_destroy(&record);
     if (readable && inside)
@@ -137,11 +137,11 @@ static bool load_stage(Model *model, Stage stage, const Settings *settings, Erro
     if (stage < STAGE_SCL) {
         bool opened = model->kind;
         if (!opened)
-            model->kind = is_folder(model->name) ? &STABLE_GENERATOR : &PAIR_GENERATOR;
+            model->kind = model_is_folder(model->name) ? &STABLE_GENERATOR : &PAIR_GENERATOR;
         return (opened || model->kind->open(model, error)) && model->kind->load(model, stage, settings, error);
     }
     ModelFile *file = &model->folder;
-    if (!file->path && !model_open_file(model, file, folder_path(model, error), error))
+    if (!file->path && !model_open_file(model, file, model_folder_path(model->name, error), error))
         return false;
     if (stage == STAGE_SCL)
         scl_load(&model->scl, &file->parameters);

@@ -1,7 +1,7 @@
 /* A model's files and networks. Each part is loaded when a stage first needs it. */
 #pragma once
 
-#include "formats/weights.h"
+#include "formats/lora.h"
 #include "networks/diffusion.h"
 #include "networks/egnn.h"
 #include "stages/generator.h"
@@ -34,6 +34,9 @@ struct Model {
 
     struct Stable *stable; /* Stable Diffusion's networks; the rest is our own generator's */
     ModelFile language;
+    Lora *text_loras; /* every LoRA, kept for its part in the language model */
+    int text_lora_count;
+    Record adapted_language;
     bool has_language;
     int steps, noisy_steps; /* the defaults */
     Esm esm;
@@ -45,6 +48,14 @@ struct Model {
 
 /* The file that a user's NAME|PATH means, for free(). */
 char *model_path(const char *name, Error *error);
+bool model_is_folder(const char *name); /* of Stable Diffusion */
+
+/* The file with a model's folder network: its own, else folder.safetensors beside it, else the one that ships.
+ */
+char *model_folder_path(const char *name, Error *error);
+
+/* The model that the settings or else the record name, with nothing open yet. */
+Model *model_create(const Settings *settings, const Record *record, Backend *backend);
 
 /* Makes `*current`, which may be NULL, the model that the settings or else the record name, with every stage
  * loaded that the record has still to pass. After a failure it is NULL. */

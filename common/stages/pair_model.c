@@ -1,21 +1,28 @@
 /* Opens and loads a model of our own generator. */
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "formats/lora.h"
 #include "stages/decode.h"
 #include "stages/language.h"
 #include "stages/model.h"
 
-static bool merge_lora(ModelFile *file, const LoraChoice *choice, Error *error) {
+/* Each part of a LoRA is for the generator's own file, or for its language model. */
+static bool open_lora(Model *model, const LoraChoice *choice, Error *error) {
     if (choice->slot)
         return error_set(error, "--lora %s=... is for Stable Diffusion; this model takes --lora PATH",
                          choice->slot);
-    Lora lora;
-    bool done = lora_open(&lora, choice->path, error) && lora_merge(&lora, &file->record, "", error);
-    file->digest = weights_join_digests(file->digest.hex, lora.digest.hex);
-    lora_close(&lora);
+    ModelFile *file = &model->generator;
+    Lora *lora = APPEND(model->text_loras, model->text_lora_count);
+    if (!lora_open(lora, choice->path, error))
+        return false;
+    file->digest = weights_join_digests(file->digest.hex, lora->digest.hex);
+    Lora own = lora_part(lora, ESM_LAYERS, false);
+    bool done = (model->has_language && own.record.count < lora->record.count)
+                    ? !own.record.count || lora_merge(&own, &file->record, "", error)
+                    : lora_merge(lora, &file->record, "", error);
+    record_destroy(&own.record);
     return done;
 }
 
@@ -30,33 +37,38 @@ static bool open_pair(Model *model, Error *error) {
     model->steps = parameters_setting(&file->parameters, "steps", 3, SAMPLER_MOST_STEPS);
     model->noisy_steps = parameters_setting(&file->parameters, "noisy_steps", 10, SAMPLER_MOST_STEPS);
     for (int k = 0; k < model->lora_count; k++)
-        if (!merge_lora(file, &model->loras[k], error))
+        if (!open_lora(model, &model->loras[k], error))
             return false;
     return true;
 }
 
-static bool load_language(Model *model, const char *cache, Error *error) {
-    LanguageFiles files;
-    ModelFile *file = &model->language;
-    bool done = language_locate(&files, &model->generator.record, cache, error) ||
-                error_prefix(error, "%s", model->generator.path);
-    if (done && !language_open(&files, model->backend->reads_bytes, false, &file->record, error)) {
-        Error cause = *error;
-        bool fetched = access(files.folder, F_OK) == 0;
-        done = error_set(error, "the model %s needs %s, %s%s. Run: tdf-fetch %s%s%s%s", model->name,
-                         files.repository, fetched ? "but " : "which has not been fetched",
-                         fetched ? cause.message : "", cache ? "--cache " : "", cache ? cache : "",
-                         cache ? " " : "", model->name);
-    }
-    if (done) {
-        file->path = text_copy(files.folder);
-        file->parameters = parameters_create(model->backend, &file->record);
-        esm_load(&model->esm, &file->parameters);
-        adapter_load(&model->adapter, &model->generator.parameters);
-        done = model_check_file(file, error);
-    }
-    language_destroy(&files);
+/* The layers that a LoRA changes are read as floats, in the place of the prepared ones. */
+static bool adapt_language(Model *model, const Lora *lora, const char *cache, Error *error) {
+    Record *originals = &model->adapted_language;
+    Lora part = lora_part(lora, ESM_LAYERS, true);
+    bool done = !part.record.count ||
+                ((originals->count ||
+                  language_load(model->name, &model->generator.record, cache, false, originals, NULL, error)) &&
+                 lora_merge(&part, originals, "", error));
+    for (int k = 0; done && k < originals->count; k++)
+        if (lora_adapts(&part, originals->arrays[k].name))
+            record_borrow(&model->language.record, originals->arrays[k]);
+    record_destroy(&part.record);
     return done;
+}
+
+static bool load_language(Model *model, const char *cache, Error *error) {
+    ModelFile *file = &model->language;
+    if (!language_load(model->name, &model->generator.record, cache, model->backend->reads_bytes, &file->record,
+                       &file->path, error))
+        return false;
+    for (int k = 0; k < model->text_lora_count; k++)
+        if (!adapt_language(model, &model->text_loras[k], cache, error))
+            return false;
+    file->parameters = parameters_create(model->backend, &file->record);
+    esm_load(&model->esm, &file->parameters);
+    adapter_load(&model->adapter, &model->generator.parameters);
+    return model_check_file(file, error);
 }
 
 static bool load_pair(Model *model, Stage stage, const Settings *settings, Error *error) {
@@ -78,6 +90,10 @@ static bool load_pair(Model *model, Stage stage, const Settings *settings, Error
 
 static void close_pair(Model *model) {
     model_close_file(&model->language);
+    record_destroy(&model->adapted_language);
+    for (int k = 0; k < model->text_lora_count; k++)
+        lora_close(&model->text_loras[k]);
+    free(model->text_loras);
 }
 
 const Generator PAIR_GENERATOR = {open_pair, load_pair, close_pair, {encode_run, diffuse_run, decode_run}};

@@ -63,7 +63,7 @@ static Tensor paint(Context *c, const Stable *model, Tensor latent) {
     int side = model->latent_side;
     Tensor latents = from_planes(c, latent, MAPS, side), images = {0};
     for (int map = 0; map < MAPS; map++) {
-        Tensor image = vae_run(c, &model->vae, view_slice(latents, 0, map * side, side));
+        Tensor image = vae_decode(c, &model->vae, view_slice(latents, 0, map * side, side));
         if (map == 0)
             images = context_new(c, TYPE_F32, MAPS, image.shape[0], 3 * image.shape[0]);
         op_copy_into(c, view_reshaped(image, 1, images.shape[1], images.shape[2]),

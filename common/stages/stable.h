@@ -20,7 +20,7 @@ typedef struct Stable {
     StableUNet unet;
     Vae vae;
     Schedule schedule;
-    int latent_side, steps;
+    int side, latent_side, steps;
     PictureBins bins;
     Record noise; /* the user's, or empty */
 } Stable;

@@ -67,8 +67,8 @@ static bool read_sizes(Stable *s, Error *error) {
         return false;
     s->bins = bins;
     s->steps = CLAMP(whole_number(&s->own, "steps", 0, USUAL_STEPS), 1, SAMPLER_MOST_STEPS);
-    s->clip.heads = whole_number(&s->text, "num_attention_heads", 0, 8);
-    s->clip.activation = activation ? ACTIVATION_GELU : ACTIVATION_QUICK_GELU;
+    s->clip.stack.heads = whole_number(&s->text, "num_attention_heads", 0, 8);
+    s->clip.stack.activation = activation ? ACTIVATION_GELU : ACTIVATION_QUICK_GELU;
     for (int level = 0; level < STABLE_MOST_LEVELS;
          level++) { /* despite its name, the key holds the number of heads */
         s->unet.heads[level] = MAX(whole_number(&s->denoiser, "attention_head_dim", level, 8), 1);
@@ -81,6 +81,7 @@ static bool read_sizes(Stable *s, Error *error) {
     s->vae.like = (GroupNorm){.groups = whole_number(&s->decoder, "norm_num_groups", 0, 32), .epsilon = 1e-6f};
     s->vae.scaling = checkpoint_number(&s->decoder, "scaling_factor", 0, 0.18215);
     int side = whole_number(&s->own, "image_size", 0, USUAL_IMAGE_SIDE);
+    s->side = side;
     s->latent_side = side / scale;
     return (side && side % scale == 0 && s->latent_side <= LARGEST_LATENT_SIDE) ||
            error_set(error, "the image size must be a multiple of %d, up to %d", scale,
@@ -188,7 +189,7 @@ static bool load_stable(Model *model, Stage stage, const Settings *settings, Err
         if (!load_maps(s, error))
             return false;
     } else {
-        vae_load(&s->vae, p);
+        vae_load_decoder(&s->vae, p);
     }
     return parameters_check(p, error) || error_prefix(error, "cannot load the weights beside %s", part->path);
 }

@@ -111,6 +111,14 @@ HOST_DEVICE int correlation_parts(const Correlation *work) {
     return (int)CLAMP(ROUND_UP(parts, 2), 1, 64);
 }
 
+/* An optimiser's running means of a gradient and of its square. */
+typedef struct {
+    Tensor first, second;
+    float keep[2];       /* their decay */
+    float correction[2]; /* and what makes up for their start at zero */
+    bool nesterov;       /* the step is the momentum, looking ahead, and not Adam's */
+} Moments;
+
 /* out (+)= scale * a b, for each matrix of a batch: [N, M, K] by [N, K, P]. */
 typedef struct {
     Tensor a, b, out;

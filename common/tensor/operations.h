@@ -58,7 +58,8 @@
     X(aligned_error, FrameLossItems, POINT) \
     X(peptide_loss, FrameLossItems, POINT) \
     X(residue_lddt, FrameLossItems, POINT) \
-    X(moments, MomentItems, ROW)
+    X(moments, MomentItems, ROW) \
+    X(from_bytes, ByteItems, POINT)
 // clang-format on
 
 #define X(name, Items, team) OPERATION_##name,

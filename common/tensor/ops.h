@@ -26,6 +26,7 @@ Tensor op_copy(Context *c, Tensor x);                         /* to a contiguous
 Tensor op_copy_into(Context *c, Tensor x, Tensor into);       /* gives `into` */
 Tensor op_contiguous(Context *c, Tensor x);                   /* x itself, if it already is */
 Tensor op_joined(Context *c, const Tensor *parts, int count); /* along the channels */
+Tensor op_from_bytes(Context *c, Tensor bytes, float scale);
 Tensor op_symmetrised(Context *c, Tensor pairs);
 Tensor op_symmetric_window(Context *c, Tensor weights, const Linear *layer); /* in the order of its `weights` */
 

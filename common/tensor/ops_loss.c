@@ -1,6 +1,7 @@
 #include "tensor/ops_loss.h"
 
 #include "tensor/backward.h"
+#include "tensor/elements/backward.h"
 #include "tensor/elements/loss.h"
 
 /* A loss is outside the tape, and leaves nothing behind. */
@@ -105,5 +106,16 @@ Tensor op_lddt(Context *c, Tensor points, Tensor truth, float weight, Tensor tot
     FrameLossItems items = {.points = points, .truth = truth, .weight = weight};
     items = run_on_frames(c, OPERATION_residue_lddt, items, 1, points.shape[1], 2, total);
     tape_resume(c, recording);
+    return items.out;
+}
+
+Tensor op_moments(Context *c, Tensor gradient, Tensor squares, Moments moments) {
+    const int *shape = gradient.shape;
+    context_require(c,
+                    op_has_rows(moments.first, TYPE_F32, shape[0], shape[1], shape[2]) &&
+                        op_has_rows(moments.second, TYPE_F32, shape[0], shape[1], shape[2]),
+                    "moments");
+    MomentItems items = {op_new_like(c, gradient), gradient, squares, moments};
+    context_run(c, OPERATION_moments, &items, shape[0], shape[1]);
     return items.out;
 }

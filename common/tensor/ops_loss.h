@@ -1,4 +1,5 @@
-/* The losses. Each adds its value to `total` [1, 1, 1] and, if the tape follows its input, starts the gradient.
+/* The losses, and the optimiser's one operation. A loss adds its value to `total` [1, 1, 1] and, if the tape
+ * follows its input, starts the gradient.
  */
 #pragma once
 
@@ -27,3 +28,8 @@ void op_peptide_loss(Context *c, Frames frames, float weight, Tensor total);
 /* No loss: adds each known residue's lDDT-Cα times `weight`, and gives the targets that teach the confidence.
  */
 Tensor op_lddt(Context *c, Tensor points, Tensor truth, float weight, Tensor total);
+
+/* Updates the moments, and gives the step against which to go. The gradient is first clipped: `squares` [1, 1,
+ * 1] is the squared length of all that is clipped with it, to 1. If that is not finite, the gradient counts as
+ * zero. */
+Tensor op_moments(Context *c, Tensor gradient, Tensor squares, Moments moments);

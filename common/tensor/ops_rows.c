@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "tensor/backward.h"
-#include "tensor/elements/basic.h"
+#include "tensor/elements/backward.h"
 #include "tensor/elements/groups.h"
 
 Tensor op_sums_along(Context *c, Tensor x, int axis) {
@@ -185,5 +185,12 @@ Tensor op_noise(Context *c, int rows, int columns, int channels, uint64_t key, f
 Tensor op_logistic_noise(Context *c, int rows, int columns, int channels, uint64_t key) {
     NoiseItems items = {context_new(c, TYPE_F32, rows, columns, channels), key, 1, true};
     context_run(c, OPERATION_noise, &items, rows, columns);
+    return items.out;
+}
+
+Tensor op_from_bytes(Context *c, Tensor bytes, float scale) {
+    context_require(c, op_has_rows(bytes, TYPE_U8, bytes.shape[0], bytes.shape[1], bytes.shape[2]), "bytes");
+    ByteItems items = {op_new_like(c, bytes), bytes, scale};
+    context_run(c, OPERATION_from_bytes, &items, bytes.shape[0], bytes.shape[1]);
     return items.out;
 }

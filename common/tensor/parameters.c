@@ -142,7 +142,7 @@ static Tensor variable_for(const Parameters *p, const Array *array) {
     char *name = text_format("%s%s", p->owner ? p->owner : "", array->name);
     Tensor variable = variables_find(p->variables, name);
     free(name);
-    return variable;
+    return tensor_given(variable) ? variable : variables_find(p->variables, array->name);
 }
 
 static Tensor load(Parameters *p, const Array *array, bool transposed) {
@@ -253,6 +253,13 @@ Linear parameters_coarse_linear(Parameters *p, const char *name) {
     Linear layer = describe(p, name);
     layer.coarse = !p->differentiable && !p->variables;
     return packed(p, layer);
+}
+
+Linear parameters_flat_linear(Parameters *p, const char *name) {
+    const Array *weight = real_array(p, name, ".weight", 2, 4);
+    return weight ? packed(p, (Linear){(int)weight->shape[0], (int)(array_count(weight) / weight->shape[0]), 1,
+                                       1, .source = *weight})
+                  : (Linear){0};
 }
 
 Linear parameters_linear_part(Parameters *p, const char *name, int first_output, int outputs) {

@@ -18,8 +18,8 @@ typedef struct {
     bool failed;
     Error error;
 
-    /* For training; set the first three before loading. An array whose name, after `owner`, is a variable's is
-     * read from there. */
+    /* For training; set the first three before loading. An array is read from the variable of its name:
+     * `owner`'s, or else no one's. */
     bool differentiable; /* gradients will pass through the layers */
     const Variables *variables;
     const char *owner;
@@ -54,6 +54,7 @@ Linear parameters_linear(Parameters *p, const char *name);
 Linear parameters_coarse_linear(Parameters *p, const char *name); /* where no gradient passes, bytes suffice */
 Linear parameters_linear_part(Parameters *p, const char *name, int first_output, int outputs);
 Linear parameters_symmetric_window(Parameters *p, const char *name); /* the mean with its transpose */
+Linear parameters_flat_linear(Parameters *p, const char *name);      /* a whole window is its one input row */
 
 /* A layer that stays in its file: NAME.weight, or if there is none NAME.bytes, NAME.scales and NAME.sums. */
 Linear parameters_mapped_linear(Parameters *p, const char *name);

@@ -44,16 +44,11 @@ bool variables_create(Variables *v, Backend *backend, const Record *initial, Err
     float *place = v->values;
     for (int k = 0; v->gradients && k < initial->count; k++) {
         Array array = initial->arrays[k];
-        size_t room = room_for(&array);
-        float *floats = NEW(float, 2 * room);
-        array_to_floats(&array, 0, array_count(&array), floats + room);
-        reorder(&array, floats + room, floats, false);
-        backend->upload(backend, place, floats, room * sizeof(float));
-        free(floats);
         array.type = TYPE_F32;
         array.data = place;
         record_borrow(&v->arrays, array);
-        place += room;
+        variables_upload(v, &array, v->values, &initial->arrays[k]);
+        place += room_for(&array);
     }
     return v->gradients;
 }
@@ -74,6 +69,17 @@ Tensor variables_part(const Variables *v, const Array *variable, float *block) {
 Tensor variables_find(const Variables *v, const char *name) {
     const Array *variable = v ? record_find(&v->arrays, name) : NULL;
     return variable ? variables_part(v, variable, v->values) : (Tensor){0};
+}
+
+void variables_upload(const Variables *v, const Array *variable, float *block, const Array *from) {
+    size_t room = room_for(variable);
+    float *floats = NEW(float, 2 * room);
+    if (from) {
+        array_to_floats(from, 0, array_count(from), floats + room);
+        reorder(from, floats + room, floats, false);
+    }
+    v->backend->upload(v->backend, variables_part(v, variable, block).data, floats, room * sizeof(float));
+    free(floats);
 }
 
 bool variables_download(const Variables *v, const Array *variable, float *block, const char *name,

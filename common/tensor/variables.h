@@ -23,6 +23,9 @@ void variables_release_block(const Variables *v, float *block);
 Tensor variables_part(const Variables *v, const Array *variable, float *block);
 Tensor variables_find(const Variables *v, const char *name); /* its values, or none */
 
+/* Sets a variable's part of a block from an array of its shape, or for NULL to zero. */
+void variables_upload(const Variables *v, const Array *variable, float *block, const Array *from);
+
 /* Adds a variable's part of a block to a record, as floats in PyTorch's order. */
 bool variables_download(const Variables *v, const Array *variable, float *block, const char *name,
                         Record *record, Error *error);

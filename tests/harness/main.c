@@ -139,7 +139,8 @@ static int run_every_way(const Harness *harness, const Case *which, Context *con
         failures += run_case(harness, which, fixed ? fixed : AWKWARD_LENGTHS[k], VALUES, contexts, count);
     if (which->gradient == NO_GRADIENT || harness->time)
         return failures;
-    int short_length = GRADIENT_LENGTHS[0], long_length = fixed ? fixed : GRADIENT_LENGTHS[1];
+    int short_length = GRADIENT_LENGTHS[0],
+        long_length = MIN(fixed ? fixed : GRADIENT_LENGTHS[1], GRADIENT_LENGTHS[1]);
     *runs += 3 * (count - 1);
     return failures + run_case(harness, which, short_length, INPUT_GRADIENTS, contexts, count) +
            run_case(harness, which, short_length, ALL_GRADIENTS, contexts, count) +

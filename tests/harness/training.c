@@ -1,6 +1,5 @@
 /* Cases for the losses, and for what else only training uses. */
-#include "tensor/elements/backward.h"
-#include "tensor/elements/loss.h"
+#include "protein/bins.h"
 #include "tensor/ops_loss.h"
 
 #include "trial.h"
@@ -58,24 +57,18 @@ static void optimiser_moments(Trial *t) {
     Tensor x = trial_normal(t, 1, t->length, 37);
     TIMED(t) {
         for (int nesterov = 0; nesterov < 2; nesterov++) {
-            MomentItems items = {op_new_like(t->c, x),
-                                 x,
-                                 trial_normal(t, 1, t->length, 37),
-                                 op_times(t->c, x, x),
-                                 view_slice(op_squares(t->c, x), 1, 0, 1),
-                                 {0.9f, 0.99f},
-                                 {2, 3},
-                                 nesterov};
-            context_run(t->c, OPERATION_moments, &items, 1, t->length);
-            trial_result(t, items.out);
-            trial_result(t, items.second);
+            Moments moments = {
+                trial_normal(t, 1, t->length, 37), op_times(t->c, x, x), {0.9f, 0.99f}, {2, 3}, nesterov};
+            trial_result(t, op_moments(t->c, x, view_slice(op_squares(t->c, x), 1, 0, 1), moments));
+            trial_result(t, moments.second);
         }
     }
 }
 
-static void logistic_noise(Trial *t) {
+static void sources(Trial *t) {
     TIMED(t) {
         trial_result(t, op_logistic_noise(t->c, 2, t->length, 16, 7));
+        trial_result(t, op_from_bytes(t->c, trial_integers(t, TYPE_U8, 2, t->length, 19, 0, UINT8_MAX), 0.5f));
     }
 }
 
@@ -92,7 +85,7 @@ const Case TRAINING_CASES[] = {
     {"frame-losses", frame_losses, EXACT, SMOOTH},
     {"lddt", lddt, EXACT, NO_GRADIENT},
     {"moments", optimiser_moments, EXACT, NO_GRADIENT},
-    {"logistic-noise", logistic_noise, EXACT, NO_GRADIENT},
+    {"logistic-noise-and-bytes", sources, EXACT, NO_GRADIENT},
     {"symmetric-window", symmetric_window, ROUNDED, SMOOTH},
     {0},
 };

@@ -92,8 +92,7 @@ def save(folder, size):
     (folder / "tdfold.json").write_text(json.dumps({"image_size": size["image"]}))
 
 
-@torch.inference_mode()
-def prompt(folder, sequence, lora=True):
+def text_encoder(folder):
     text = CLIPTextModel.from_pretrained(folder / "text_encoder").float()
     embeddings = next(m for m in text.modules() if hasattr(m, "position_embedding"))
     old = embeddings.position_embedding.weight
@@ -103,21 +102,32 @@ def prompt(folder, sequence, lora=True):
         torch.nn.Embedding.from_pretrained(new),
         torch.arange(len(new))[None],
     )
-    text = PeftModel.from_pretrained(text, folder / "lora/text") if lora else text
+    return text
+
+
+def encode(text, sequence):
+    """The empty prompt's states, and the sequence's."""
+    size = STRETCH * text.config.max_position_embeddings
     tokens = [START, *(320 + ord(letter) - ord("A") for letter in sequence if letter != "X"), END]
-    pieces = [tokens[first : first + len(new)] for first in range(0, len(tokens), len(new))]
-    if len(pieces) > 1 and len(pieces[-1]) < len(new):
+    pieces = [tokens[first : first + size] for first in range(0, len(tokens), size)]
+    if len(pieces) > 1 and len(pieces[-1]) < size:
         pieces[-1].insert(0, END)
     pieces = [[START], *[[]] * (len(pieces) - 1), *pieces]
-    ids = torch.tensor([piece + [END] * (len(new) - len(piece)) for piece in pieces])
-    return text(ids).last_hidden_state.reshape(2, -1, old.shape[1])
+    ids = torch.tensor([piece + [END] * (size - len(piece)) for piece in pieces])
+    return text(ids).last_hidden_state.reshape(2, -1, text.config.hidden_size)
 
 
-def pipeline(folder, dtype=torch.float32):
+@torch.inference_mode()
+def prompt(folder, sequence, lora=True):
+    text = text_encoder(folder)
+    return encode(PeftModel.from_pretrained(text, folder / "lora/text") if lora else text, sequence)
+
+
+def pipeline(folder, dtype=torch.float32, variant="fp16"):
     """With the four maps' LoRAs loaded under their names."""
     pipe = StableDiffusionPipeline(
         vae=AutoencoderKL.from_pretrained(folder / "vae"),
-        unet=UNet2DConditionModel.from_pretrained(folder / "unet", variant="fp16", torch_dtype=dtype),
+        unet=UNet2DConditionModel.from_pretrained(folder / "unet", variant=variant, torch_dtype=dtype),
         scheduler=PNDMScheduler.from_pretrained(folder / "scheduler"),
         text_encoder=None,
         tokenizer=None,

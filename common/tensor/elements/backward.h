@@ -1,4 +1,5 @@
-/* The items of the general operations' gradients. `dy` is the gradient of an operation's result. */
+/* The items of the general operations' gradients, and of the few others that only training uses. `dy` is the
+ * gradient of an operation's result. */
 #pragma once
 
 #include "tensor/elements/basic.h"
@@ -130,24 +131,34 @@ ELEMENT void scatter_item(const GatherItems *a, int i, int j) {
 }
 
 typedef struct {
-    Tensor out, gradient, first, second;
-    Tensor squares;      /* of all the gradients that are clipped together, [1, 1, 1] */
-    float keep[2];       /* the two moments' decay */
-    float correction[2]; /* and what makes up for their start at zero */
-    bool nesterov;       /* give the momentum, looking ahead, and not Adam's step */
+    Tensor out, gradient, squares;
+    Moments moments;
 } MomentItems;
 
 ELEMENT void moments_item(const MomentItems *a, int i, int j) {
     float squares = *tensor_row(&a->squares, 0, 0), clip = 1 / sqrtf(MAX(squares, 1.0f));
-    float *first = tensor_row(&a->first, i, j), *second = tensor_row(&a->second, i, j);
+    float *first = tensor_row(&a->moments.first, i, j), *second = tensor_row(&a->moments.second, i, j);
     for (int k = 0, n = a->out.shape[2]; k < n; k += LANES) {
         Lanes g = squares < INFINITY ? clip * blend_load(&a->gradient, i, j, k, 0) : lanes_fill(0);
-        Lanes mean = g + a->keep[0] * (lanes_load(first + k, n - k) - g);
-        Lanes square = g * g + a->keep[1] * (lanes_load(second + k, n - k) - g * g);
+        Lanes mean = g + a->moments.keep[0] * (lanes_load(first + k, n - k) - g);
+        Lanes square = g * g + a->moments.keep[1] * (lanes_load(second + k, n - k) - g * g);
         lanes_store(first + k, n - k, mean);
         lanes_store(second + k, n - k, square);
         lanes_store(tensor_row(&a->out, i, j) + k, n - k,
-                    a->nesterov ? g + a->keep[0] * (mean - g)
-                                : mean * a->correction[0] / (lanes_sqrt(square * a->correction[1]) + 1e-8f));
+                    a->moments.nesterov ? g + a->moments.keep[0] * (mean - g)
+                                        : mean * a->moments.correction[0] /
+                                              (lanes_sqrt(square * a->moments.correction[1]) + 1e-8f));
     }
+}
+
+typedef struct {
+    Tensor out, in;
+    float scale;
+} ByteItems;
+
+ELEMENT void from_bytes_item(const ByteItems *a, int i, int j) {
+    const uint8_t *in = tensor_bytes(&a->in, i, j);
+    float *out = tensor_row(&a->out, i, j), scale = a->scale;
+    for (int k = 0, n = a->in.shape[2]; k < n; k++)
+        out[k] = scale * (float)in[k];
 }

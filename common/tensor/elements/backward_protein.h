@@ -5,8 +5,6 @@
 #include "tensor/elements/graph.h"
 #include "tensor/elements/image.h"
 
-enum { FRAME_POINT = 9, FRAME_VALUES = 12 };
-
 /* A rotation's gradient is any 3 × 3 matrix. This is m + a bᵀ. */
 ELEMENT Rotation matrix_plus_outer(Rotation m, Vec3 a, Vec3 b) {
     Rotation sum = {vec3_along(m.x, a, b.x), vec3_along(m.y, a, b.y), vec3_along(m.z, a, b.z)};

@@ -1,7 +1,7 @@
 /* The items of the operations on residues' frames; ops_graph.h says what each computes. */
 #pragma once
 
-#include "protein/space.h"
+#include "protein/bins.h"
 #include "tensor/elements/basic.h"
 
 ELEMENT Vec3 point_at(const Tensor *points, int residue) {
@@ -48,8 +48,6 @@ ELEMENT void trace_frames_item(const RowItems *a, int i, int j) {
                                           point_at(&a->in, middle + 1));
     rotation_store(tensor_row(&a->out, i, j), frame);
 }
-
-enum { RELATIVE_BUMPS = 13, RELATIVE_CHANNELS = 19 + RELATIVE_BUMPS };
 
 typedef struct {
     Tensor seen, directions, rotations, points, neighbours;

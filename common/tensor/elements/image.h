@@ -282,7 +282,7 @@ ELEMENT void pair_summary_item(const PairSummaryItems *a, int i, int j) {
         tensor_row(&a->out, i, j)[k] = unknown ? 0 : summary[k];
 }
 
-enum { EDGE_SYMMETRIC = 3 * DISTANCE_CHANNELS + 3, EDGE_DIRECTED = 4, EDGE_ALWAYS_WITHIN = 4 };
+enum { EDGE_ALWAYS_WITHIN = 4 };
 #define EDGE_ABSENT (-1e4f)
 
 typedef struct {

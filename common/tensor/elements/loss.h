@@ -50,8 +50,6 @@ typedef struct {
     float weight, close_weight;
 } FrameLossItems;
 
-enum { TRUTH_KNOWN = FRAME_VALUES, TRUTH_VALUES, CLOSE_IN_CHAIN = 3 };
-
 ELEMENT bool both_known(const Tensor *truth, int i, int j) {
     return i != j && tensor_row(truth, 0, i)[TRUTH_KNOWN] > 0 && tensor_row(truth, 0, j)[TRUTH_KNOWN] > 0;
 }

@@ -38,8 +38,8 @@ cif_start() {
     fasta a MKVL >a.fa
     bad() {
         cat >bad.safetensors
-        capped "$1" tdf-diffuse bad.safetensors
-        capped "${2:-$1}" tdf-encode --model bad.safetensors a.fa
+        capped "$1" tdf-diffuse --device cpu bad.safetensors
+        capped "${2:-$1}" tdf-encode --device cpu --model bad.safetensors a.fa
     }
     record '{}' $((16 << 20)) | bad "ends in the middle" "cut short, inside its header"
     record '{}' $((1 << 62)) | bad "is not a stream" "not a safetensors file"
@@ -66,7 +66,7 @@ cif_start() {
     for path in ./{script,pickle,pipe}.safetensors ./folder /dev/zero "$BUILD/bin/tdf-fold" './$(touch ran);touch ran'; do
         for key in model lora; do
             tdf-inspect --set "$key=$path" a.tdf >named.tdf
-            capped "${path#.}" tdf-diffuse named.tdf
+            capped "${path#.}" tdf-diffuse --device cpu named.tdf
         done
     done
     [ ! -e ran ]

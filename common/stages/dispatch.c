@@ -1,5 +1,6 @@
 #include "stages/dispatch.h"
 
+#include <omp.h>
 #include <stdlib.h>
 
 #include "base/machine.h"
@@ -59,17 +60,21 @@ static bool is_finished(const Dispatcher *d, const Piece *piece, Row *row) {
            (!decodes || exports_exist(&settings->exports, piece->name, settings->diffuse.samples > 1));
 }
 
-/* 0 if it must run alone. Evidence has parallel work and memory of its own, and a stream's samples are written
- * as they come. The last record takes every core, as nothing else will. */
-static int threads_beside(const Dispatcher *d, const Piece *piece) {
+/* Evidence has parallel work and memory of its own, --sequence lends its geometry, and a stream's samples are
+ * written as they come. OMP_PROC_BIND would tie every record's first thread to the same core. */
+static bool allows_company(const Dispatcher *d) {
     const Settings *settings = d->session.settings;
-    const EvidenceSettings *evidence = &settings->encode.evidence;
-    int cores = d->batch.crew.cores, samples = settings->diffuse.samples;
+    return d->session.context.backend->on_host && d->session.model->kind != &STABLE_GENERATOR &&
+           !settings->encode.evidence.msa && !settings->features.sequence &&
+           !(settings->diffuse.samples > 1 && d->batch.sink.is_stream) &&
+           omp_get_proc_bind() == omp_proc_bind_false && !machine_limits_addresses();
+}
+
+/* 0 if it must run alone. The last record takes every core, as nothing else will. */
+static int threads_beside(const Dispatcher *d, const Piece *piece) {
+    int cores = d->batch.crew.cores, samples = d->session.settings->diffuse.samples;
     double pairs = (double)piece->length * piece->length, all = (double)cores * PAIRS_PER_THREAD;
-    if (!d->session.context.backend->on_host || d->session.model->kind == &STABLE_GENERATOR || evidence->msa ||
-        settings->features.sequence || (samples > 1 && d->batch.sink.is_stream))
-        return 0;
-    if (pairs * samples >= LONGEST_SHARE * all || machine_limits_addresses() ||
+    if (!allows_company(d) || pairs * samples >= LONGEST_SHARE * all ||
         BYTES_PER_PAIR * (pairs + LONGEST_SHARE * all) > (double)machine_free_memory())
         return 0;
     return piece->arrival.last ? cores : (int)CLAMP(ceil(pairs * samples / PAIRS_PER_THREAD), 1, cores);

@@ -120,7 +120,7 @@ rest_of_pipe() {
         "$tool" --help >help
         grep -q "^Example:" help
         pages=("$ROOT/man/$tool.1" "$ROOT/man/tdfold.7")
-        [ "$tool" != tdf-predict ] || pages+=("$ROOT"/man/*.1)
+        [ "$tool" != tdf-predict ] || pages+=("$ROOT"/man/tdf-{encode,diffuse,decode,fold,thread}.1)
         while read -r option; do
             grep -qE "Fl -${option#--}( |$)" "${pages[@]}" || { echo "$tool.1 lacks $option" && false; }
         done < <(grep -oE '^  (-., |    )--[a-z0-9-]+' help | cut -c 7-)

@@ -20,5 +20,6 @@ int main(int argc, char **argv) {
     };
     Settings settings = settings_default(STAGE_ENCODE, STAGE_FOLD);
     settings.resumes = true;
+    settings.passes = &PASSES;
     return tool_main(&command, settings, argc, argv);
 }

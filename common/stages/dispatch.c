@@ -17,7 +17,7 @@ enum {
 };
 
 static Stage first_stage(const Settings *settings, const Record *record) {
-    return threader_is_wanted(&settings->encode.evidence) ? STAGE_ENCODE : (Stage)kind_of(record);
+    return passes_thread(settings) ? STAGE_ENCODE : (Stage)kind_of(record);
 }
 
 static char *model_wanted(const Record *record) {
@@ -39,7 +39,7 @@ static Readiness load_model(Dispatcher *d, const Record *record) {
     d->loaded = model_wanted(record);
     bool same = d->session.model && text_equal(before, d->loaded);
     free(before);
-    if (same && !threader_is_wanted(&settings->encode.evidence))
+    if (same && !passes_thread(settings))
         return MODEL_AS_BEFORE;
     if (backend->on_host)
         crew_wait(&d->batch.crew);

@@ -6,8 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "stages/stage.h"
-#include "stages/threader.h"
+#include "stages/passes.h"
 
 Piece piece_describe(const Piece *piece) {
     Piece copy = *piece;
@@ -25,8 +24,7 @@ void piece_destroy(Piece *piece) {
 
 /* Whether the record is the result of one sample. Threading starts afresh from each record. */
 static bool is_sample(const Settings *settings, const Record *record) {
-    return kind_of(record) > KIND_EMBEDDING && record_get(record, "sample") &&
-           !threader_is_wanted(&settings->encode.evidence);
+    return kind_of(record) > KIND_EMBEDDING && record_get(record, "sample") && !passes_thread(settings);
 }
 
 /* An error record has lost its sequence, and its count of samples. */

@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "formats/msa_read.h"
 #include "stages/homologues.h"
+#include "stages/named.h"
 
 const Option PASS_OPTIONS[] = {
     {"msa", "FILE|DIR", "the sequence's alignment, or DIR/ID.a3m for each", OPTION_TEXT,
@@ -76,10 +78,28 @@ static Outcome run_threaded(Session *s, Threader *threader, Record *record, cons
     return outcome;
 }
 
-Outcome passes_run(Session *s, Threader *threader, Record *record, const Delivery *delivery, Error *error) {
+static Outcome run(Session *s, Threader *threader, Record *record, const Delivery *delivery, Error *error) {
     const EvidenceSettings *settings = &s->settings->encode.evidence;
     if ((settings->msa && !add_alignment(s, record, error)) || !pipeline_admit(s->settings, record, error))
         return OUTCOME_FAILED;
     return threader_is_wanted(settings) ? run_threaded(s, threader, record, delivery, error)
                                         : pipeline_run(s, record, delivery, error);
 }
+
+static char **files(const EvidenceSettings *settings, const Record *record, int *count) {
+    char **paths = NULL;
+    int n = 0;
+    if (settings->msa)
+        *APPEND(paths, n) = evidence_path(settings->msa, record, MSA_ENDINGS);
+    if (settings->hhr)
+        *APPEND(paths, n) = named_report_path(settings->hhr, record);
+    if (settings->native)
+        *APPEND(paths, n) = named_structure_path(settings->native, record);
+    for (int k = 0; k < settings->templates.count; k++)
+        *APPEND(paths, n) = named_structure_path(settings->templates.items[k], record);
+    *count = n;
+    return paths;
+}
+
+const Passes PASSES = {
+    threader_is_wanted, threader_conflict, threader_open, threader_close, threader_destroy, run, files};

@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "formats/msa_read.h"
-#include "stages/named.h"
+#include "stages/passes.h"
 
 /* Any other option counts, so a new one can only cause too much work, never too little. The model's name is
  * taken from the loaded model, and a GPU's results differ only by rounding. */
@@ -54,15 +53,6 @@ static void add_file(Digest *digest, const char *path) {
     record_destroy(&file);
 }
 
-/* Takes the path over, which is NULL where a folder has no file for the record. */
-static void add_evidence(Digest *digest, char *path) {
-    if (path)
-        add_file(digest, path);
-    else
-        add_text(digest, "none");
-    free(path);
-}
-
 Digest request_of_run(const Command *command, const Settings *settings) {
     Digest digest = weights_join_digests("TDFold", TDFOLD_VERSION);
     Settings defaults = settings_default(settings->first, settings->last);
@@ -93,14 +83,16 @@ Digest request_of_record(Digest digest, const Settings *settings, const Record *
         add_text(&digest, model_file(model, stage)->digest.hex);
         add_metadata(&digest, &model_file(model, stage)->record);
     }
-    const EvidenceSettings *evidence = &settings->encode.evidence;
-    if (evidence->msa)
-        add_evidence(&digest, evidence_path(evidence->msa, record, MSA_ENDINGS));
-    if (evidence->hhr)
-        add_evidence(&digest, named_report_path(evidence->hhr, record));
-    if (evidence->native)
-        add_evidence(&digest, named_structure_path(evidence->native, record));
-    for (int k = 0; k < evidence->templates.count; k++)
-        add_evidence(&digest, named_structure_path(evidence->templates.items[k], record));
+    int count = 0;
+    char **paths =
+        settings->passes ? settings->passes->files(&settings->encode.evidence, record, &count) : NULL;
+    for (int k = 0; k < count; k++) {
+        if (paths[k])
+            add_file(&digest, paths[k]);
+        else
+            add_text(&digest, "none");
+        free(paths[k]);
+    }
+    free(paths);
     return digest;
 }

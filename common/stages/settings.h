@@ -14,8 +14,9 @@ typedef enum { STAGE_ENCODE, STAGE_DIFFUSE, STAGE_DECODE, STAGE_SCL, STAGE_FOLD,
 #define STAGE_NAMES "encode|diffuse|decode|scl|fold"
 
 typedef struct {
-    Stage first, last; /* the stages to run */
-    bool resumes;      /* a record that has passed some of them goes through the rest */
+    Stage first, last;           /* the stages to run */
+    bool resumes;                /* a record that has passed some of them goes through the rest */
+    const struct Passes *passes; /* tdf-predict's; else NULL */
     Texts inputs;
     Range shard; /* I and N, or zeros */
     bool overwrite;

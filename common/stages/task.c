@@ -157,7 +157,13 @@ static void compute(Task *task, Session *session) {
     double began = machine_seconds();
     Error error = {""};
     Delivery delivery = {deliver, task, .wants_geometry = exports_wanted(&batch->settings->exports)};
-    Outcome outcome = passes_run(session, &batch->threader, &task->piece.record, &delivery, &error);
+    Record *record = &task->piece.record;
+    const Passes *passes = batch->settings->passes;
+    Outcome outcome = OUTCOME_FAILED;
+    if (passes)
+        outcome = passes->run(session, &batch->threader, record, &delivery, &error);
+    else if (pipeline_admit(batch->settings, record, &error))
+        outcome = pipeline_run(session, record, &delivery, &error);
     task->row.seconds = machine_seconds() - began;
     task->is_fatal = outcome == OUTCOME_FATAL;
     if (outcome != OUTCOME_DONE) {

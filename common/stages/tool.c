@@ -78,7 +78,7 @@ static bool conclude(Batch *batch, Error *error) {
     if (batch->lost)
         *error = batch->loss;
     if (batch->lost || !results_end_sequence(&batch->results, error) ||
-        (batch->sink.written && !threader_close(&batch->threader, error)))
+        (settings->passes && batch->sink.written && !settings->passes->close(&batch->threader, error)))
         return false;
     if (!settings->fold.outdir || batch->stopped)
         return true;
@@ -105,7 +105,7 @@ static bool prepare(Tool *tool, const Command *command, Error *error) {
         d->request = request_of_run(command, settings);
     else
         sink_watch(&batch->sink);
-    return backend && threader_open(&batch->threader, settings, error) &&
+    return backend && (!settings->passes || settings->passes->open(&batch->threader, settings, error)) &&
            exports_prepare(&settings->exports, error) &&
            (!settings->fold.outdir || outdir_open(&batch->results.outdir, settings, error)) &&
            (!settings->features.sequence ||
@@ -120,7 +120,8 @@ static void destroy(Tool *tool) {
     free(tool->replacements);
     free(d->loaded);
     results_destroy(&d->batch.results);
-    threader_destroy(&d->batch.threader);
+    if (d->batch.settings->passes)
+        d->batch.settings->passes->destroy(&d->batch.threader);
     model_destroy(d->session.model);
     if (backend) {
         context_destroy(&d->session.context);
@@ -139,8 +140,8 @@ static const char *conflict(const Settings *settings, bool is_stream) {
         return "there is no geometry to write before the decode stage";
     if (settings->encode.evidence.depth && !settings->encode.evidence.msa)
         return "--depth needs an --msa";
-    if (threader_conflict(&settings->encode.evidence))
-        return threader_conflict(&settings->encode.evidence);
+    if (settings->passes && settings->passes->conflict(&settings->encode.evidence))
+        return settings->passes->conflict(&settings->encode.evidence);
     if (settings->diffuse.samples > 1 && (settings->diffuse.temperature == 0 || settings->diffuse.steps == 1))
         return "all samples would be the same: they need a temperature above 0 and at least 2 steps";
     return fold_conflict(&settings->fold);

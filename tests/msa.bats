@@ -54,6 +54,43 @@ same_as_small() {
     done
 }
 
+@test "the contacts and hints are the PyTorch network's, for an odd and an even length" {
+    needs_python numpy safetensors torch
+    for length in 35 76; do
+        oracle alignments family "${UBIQUITIN:0:length}" 200 1 | tdf-msa --keep-couplings -o family.tdf
+        oracle alignments network "$ROOT/models/contacts.safetensors" family.tdf
+    done
+}
+
+@test "only the weights that the hints are for read them, in a second pass too" {
+    needs_python numpy safetensors
+    oracle alignments family "$VILLIN" 200 1 | tdf-msa -o family.tdf
+    tdf-encode --model base family.tdf -o hinted.tdf
+    tdf-inspect --set hints_for=other family.tdf | tdf-encode --model base -o plain.tdf
+    run -1 tdf-inspect --tensor single --compare plain.tdf hinted.tdf
+    fasta query "$VILLIN" | tdf-encode --model base -o alone.tdf
+    tdf-inspect --tensor single --compare plain.tdf alone.tdf
+    run -1 tdf-inspect --tensor pair --compare plain.tdf alone.tdf
+    fasta other "${UBIQUITIN:0:24}" | tdf-predict --model base | tdf-chains -o library.tdf
+    tdf-predict --until decode hinted.tdf | tdf-thread --library library.tdf | tdf-encode --model base |
+        tdf-inspect --tensor single --compare hinted.tdf
+}
+
+@test "columns that never vary, in the shortest query, give finite contacts" {
+    for column in A C D E F G H I K L; do
+        fasta "$column" "MKV$column"
+    done | tdf-msa -o short.tdf
+    tdf-inspect short.tdf | grep -F 'contacts F32 [4, 4]'
+    tdf-predict --model base short.tdf | grep -c ' CA ' | grep -x 4
+}
+
+@test "couplings that do not fit in memory are refused with their need" {
+    needs_python numpy safetensors
+    needs_mounts
+    oracle alignments family "$UBIQUITIN$UBIQUITIN$UBIQUITIN$UBIQUITIN" 6500 1 >family.a3m
+    refused 1 "it needs 0.16 GB of memory for its couplings" with_group_limit 150 tdf-msa family.a3m
+}
+
 @test "a shallow alignment gives no contacts, and one row changes nothing" {
     fasta q "$VILLIN" b "${VILLIN//[KF]/R}" | tdf-msa | tdf-inspect | grep -P '\tprofile[^;]*; rows U8 \[2, 36]$'
     needs_language
@@ -120,6 +157,8 @@ same_as_small() {
     bad "the block before has 1 rows" '# STOCKHOLM 1.0\nq MKV\nb MKV\n\nq LAG\n//\n'
     bad "a second alignment" '# STOCKHOLM 1.0\nq MKVLAG\n//\n# STOCKHOLM 1.0\n'
     small_a3m >small.a3m
+    refused 1 "bad" tdf-msa --sequence <(fasta bad MK7LAG q MKVLAGHTEWYQ) small.a3m small.a3m
+    [ "$(tdf-inspect out 2>&1 | cut -f 2 | grep -cx -e error -e sequence)" = 2 ]
     refused 1 "cannot read absent.a3m" tdf-msa absent.a3m small.a3m
     [ "$(tdf-inspect out 2>&1 | cut -f 2 | grep -cx -e error -e sequence)" = 2 ]
 }

@@ -3,7 +3,7 @@
 static const Option OWN[] = {
     {"sequence", "FASTA", "the queries, one for each alignment: its first row, or a part of that", OPTION_TEXT,
      SETTING(encode.evidence.msa_sequences)},
-    {"keep-couplings", NULL, "add the couplings' own scores to the record", OPTION_FLAG,
+    {"keep-couplings", NULL, "add the couplings' scores, and all that the contact network reads", OPTION_FLAG,
      SETTING(encode.evidence.keep_couplings)},
     {0},
 };

@@ -23,6 +23,9 @@ static const struct {
     {KIND_SEQUENCE, false, "contacts", "LL", NULL, NULL},
     {KIND_SEQUENCE, false, "odds", "LL", NULL, NULL},
     {KIND_SEQUENCE, false, "couplings", "LL", NULL, NULL},
+    {KIND_SEQUENCE, false, "covariation", "LL*", NULL, NULL},
+    {KIND_SEQUENCE, false, "hint_single", "L*", NULL, NULL},
+    {KIND_SEQUENCE, false, "hint_pair", "LL*", NULL, NULL},
     {KIND_SEQUENCE, false, "profile", "LA", NULL, NULL},
     {KIND_SEQUENCE, false, "rows", "*L", NULL, NULL},
     {KIND_SEQUENCE, false, "template", "*L33", "L33", NULL},
@@ -199,10 +202,12 @@ bool kind_crop(Record *record, Range range, Error *error) {
 }
 
 void kind_carry_alignment(Record *to, const Record *from) {
-    static const char *const CARRIED[] = {"contacts", "odds", "profile", "rows"};
+    static const char *const CARRIED[] = {"contacts", "odds", "hint_single", "hint_pair", "profile", "rows"};
     for (int k = 0; record_find(from, "profile") && k < COUNT(CARRIED); k++)
         if (record_find(from, CARRIED[k]))
             record_borrow(to, *record_find(from, CARRIED[k]));
+    if (record_find(to, "hint_pair") && record_get(from, "hints_for"))
+        record_set(to, "hints_for", "%s", record_get(from, "hints_for"));
 }
 
 Geometry kind_geometry(const Record *record) {

@@ -5,13 +5,13 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/machine.h"
 #include "base/memory.h"
 #include "tensor/device.h"
 #include "tensor/ops.h"
 
-enum { SMALL_MATRIX = 32, LARGEST_MATRIX = 8192, STRIP = 64 };
+enum { ALIGNED = 32, LARGEST_MATRIX = 8192, STRIP = 64 };
 
 static const float RIDGE = 4.5f; /* λ times the root of the effective number of rows, as in trRosetta */
 
@@ -21,37 +21,22 @@ typedef struct {
     float *share; /* [depth]: the weights, which sum to 1 */
     float ridge;
     int side;
-    float *matrix; /* [side, side] */
+    float *matrix;   /* [side, side] */
+    float *means;    /* [length, MSA_STATES] */
+    float *features; /* [length, length, PAIR_FEATURES] */
 } Problem;
 
 static Tensor block_of(Tensor a, int row, int rows, int column, int columns) {
     return view_slice(view_slice(a, 1, row, rows), 2, column, columns);
 }
 
-/* Gauss-Jordan; a positive definite matrix needs no pivoting. */
-static void invert_small(Tensor a) {
-    for (int k = 0; k < a.shape[1]; k++) {
-        float *pivot = tensor_row(&a, 0, k), scale = 1 / pivot[k];
-        pivot[k] = 1;
-        for (int j = 0; j < a.shape[1]; j++)
-            pivot[j] *= scale;
-        for (int i = 0; i < a.shape[1]; i++) {
-            float *row = tensor_row(&a, 0, i), factor = i == k ? 0 : row[k];
-            row[k] -= factor;
-            for (int j = 0; j < a.shape[1]; j++)
-                row[j] -= factor * pivot[j];
-        }
-    }
-}
-
 /* In place, by halves and the Schur complement, so that nearly all the work is matrix products. */
 static void invert(Context *c, Tensor a) {
-    if (a.shape[1] <= SMALL_MATRIX) {
-        if (context_is_live(c))
-            invert_small(a);
+    int side = a.shape[1], m = side > ALIGNED ? ROUND_UP(side / 2, ALIGNED) : side / 2, n = side - m;
+    if (side == 1) {
+        *tensor_row(&a, 0, 0) = 1 / *tensor_row(&a, 0, 0);
         return;
     }
-    int m = ROUND_UP(a.shape[1] / 2, SMALL_MATRIX), n = a.shape[1] - m;
     Tensor first = block_of(a, 0, m, 0, m), right = block_of(a, 0, m, m, n);
     Tensor below = block_of(a, m, n, 0, m), second = block_of(a, m, n, m, n);
     invert(c, first);
@@ -77,46 +62,44 @@ static bool invert_shrunk(const Problem *p, Error *error) {
     return done;
 }
 
-/* Of a pair's block, without the gaps' row and column. */
-static float block_norm(const float *block, size_t stride) {
-    float sum = 0;
-    for (int a = 0; a < AMINO_ACIDS; a++)
-        for (int b = 0; b < AMINO_ACIDS; b++)
-            sum += block[a * stride + b] * block[a * stride + b];
-    return sqrtf(sum);
+/* From column i's MSA_STATES rows of a matrix over the states, for the columns before it. */
+static void describe(const Problem *p, int i, const float *strip, size_t stride, float sign,
+                     int first_feature) {
+    for (int j = 0; j < i; j++)
+        covariation_describe(strip + j * MSA_STATES, stride, sign,
+                             p->features + ((size_t)i * p->msa->length + j) * PAIR_FEATURES + first_feature);
 }
 
-static void fill_covariance(const Problem *p) {
-    size_t side = p->side;
-    int length = p->msa->length;
-    float *mean = NEW(float, side);
-    for (int n = 0; n < p->depth; n++)
-        for (int i = 0; i < length; i++)
-            mean[i * MSA_STATES + msa_row(p->msa, n)[i]] += p->share[n];
-#pragma omp parallel for schedule(dynamic)
-    for (int i = 0; i < length; i++) {
-        for (int n = 0; n < p->depth; n++) {
-            const uint8_t *row = msa_row(p->msa, n);
-            float *sums = p->matrix + (i * MSA_STATES + row[i]) * side, share = p->share[n];
-            for (int j = 0; j <= i; j++)
-                sums[j * MSA_STATES + row[j]] += share;
-        }
-        for (int b = 0; b < (i + 1) * MSA_STATES; b++)
-            for (int a = MAX(i * MSA_STATES, b); a < (i + 1) * MSA_STATES; a++)
-                p->matrix[b * side + a] = p->matrix[a * side + b] -= mean[a] * mean[b];
+/* Fills those rows of the covariance, which start as zeros, as far as the diagonal's block. */
+static void covary_column(const Problem *p, int i, float *strip, size_t stride) {
+    for (int n = 0; n < p->depth; n++) {
+        const uint8_t *row = msa_row(p->msa, n);
+        float *sums = strip + row[i] * stride, share = p->share[n];
+        for (int j = 0; j <= i; j++)
+            sums[j * MSA_STATES + row[j]] += share;
     }
-    free(mean);
+    for (int a = 0; a < MSA_STATES; a++) {
+        float mean = p->means[i * MSA_STATES + a];
+        for (int b = 0; b < (i + 1) * MSA_STATES; b++)
+            strip[a * stride + b] -= mean * p->means[b];
+    }
+    describe(p, i, strip, stride, 1, PAIR_COVARIANCE);
 }
 
-static bool solve_by_states(const Problem *p, float *norms, Error *error) {
-    fill_covariance(p);
+static bool solve_by_states(const Problem *p, Error *error) {
+    size_t side = p->side;
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i < p->msa->length; i++) {
+        covary_column(p, i, p->matrix + i * side * MSA_STATES, side);
+        for (int b = 0; b < i * MSA_STATES; b++)
+            for (int a = i * MSA_STATES; a < (i + 1) * MSA_STATES; a++)
+                p->matrix[b * side + a] = p->matrix[a * side + b];
+    }
     if (!invert_shrunk(p, error))
         return false;
-    int length = p->msa->length;
 #pragma omp parallel for schedule(dynamic)
-    for (int i = 0; i < length; i++)
-        for (int j = 0; j < i; j++)
-            norms[i * length + j] = block_norm(p->matrix + ((size_t)i * p->side + j) * MSA_STATES, p->side);
+    for (int i = 0; i < p->msa->length; i++)
+        describe(p, i, p->matrix + i * side * MSA_STATES, side, -1, PAIR_COUPLING);
     return true;
 }
 
@@ -144,7 +127,7 @@ static void scale_both_sides(const Problem *p, const float *factors) {
 }
 
 /* The blocks of column i with the columns before it, from the matrix over rows. */
-static void couple_column(const Problem *p, int i, float *norms) {
+static void couple_column(const Problem *p, int i) {
     enum { WIDE = 24 }; /* MSA_STATES, in whole vectors */
     size_t depth = p->depth;
     float *by_state = NEW(float, depth *MSA_STATES), *blocks = NEW(float, (size_t)i *MSA_STATES *WIDE);
@@ -156,20 +139,21 @@ static void couple_column(const Problem *p, int i, float *norms) {
     for (size_t m = 0; m < depth; m++) {
         float part[WIDE] = {0};
         for (int a = 0; a < MSA_STATES; a++)
-            part[a] = by_state[a * depth + m];
+            part[a] = by_state[a * depth + m] / p->ridge;
         for (int j = 0; j < i; j++) {
             float *sums = blocks + (j * MSA_STATES + msa_row(p->msa, m)[j]) * WIDE;
-            for (int a = 0; a < AMINO_ACIDS; a++)
+            for (int a = 0; a < WIDE; a++)
                 sums[a] += part[a];
         }
     }
     for (int j = 0; j < i; j++)
-        norms[j] = block_norm(blocks + j * MSA_STATES * WIDE, WIDE) / p->ridge;
+        covariation_describe(blocks + j * MSA_STATES * WIDE, WIDE, 1,
+                             p->features + ((size_t)i * p->msa->length + j) * PAIR_FEATURES + PAIR_COUPLING);
     free(blocks);
     free(by_state);
 }
 
-static bool solve_by_rows(const Problem *p, float *norms, Error *error) {
+static bool solve_by_rows(const Problem *p, Error *error) {
     size_t depth = p->depth;
     float *ones = NEW(float, depth), *roots = NEW(float, depth);
 #pragma omp parallel for schedule(dynamic, STRIP)
@@ -186,70 +170,45 @@ static bool solve_by_rows(const Problem *p, float *norms, Error *error) {
         scale_both_sides(p, roots);
         centre(p, p->share, ones);
 #pragma omp parallel for schedule(dynamic)
-        for (int i = 0; i < p->msa->length; i++)
-            couple_column(p, i, norms + (size_t)i * p->msa->length);
+        for (int i = 0; i < p->msa->length; i++) {
+            size_t stride = (size_t)(i + 1) * MSA_STATES;
+            float *strip = NEW(float, MSA_STATES *stride);
+            covary_column(p, i, strip, stride);
+            free(strip);
+            couple_column(p, i);
+        }
     }
     free(ones);
     free(roots);
     return done;
 }
 
-/* From the norms below the diagonal. Neighbours in the chain vary together for other reasons, and are left out
- * of the deviation. */
-static void standardise(float *scores, int length) {
-    enum { NEAREST = 3 };
-    double *sums = NEW(double, length), total = 0, squares = 0, count = 0;
-    for (int i = 0; i < length; i++)
-        for (int j = 0; j < i; j++) {
-            sums[i] += scores[i * length + j];
-            sums[j] += scores[i * length + j];
-            total += 2 * scores[i * length + j];
-        }
-    for (int i = 0; i < length; i++)
-        for (int j = 0; j < i; j++) {
-            float score = scores[i * length + j] -= (float)(sums[i] * sums[j] / (total + 1e-20));
-            squares += i - j >= NEAREST ? score * score : 0;
-            count += i - j >= NEAREST;
-        }
-    float scale = (float)(1 / sqrt(squares / count + 1e-12));
-    for (int i = 0; i < length; i++)
-        for (int j = 0; j < i; j++)
-            scores[j * length + i] = scores[i * length + j] *= scale;
-    free(sums);
-}
-
-bool couplings_compute(const Msa *msa, float *scores, Error *error) {
+bool couplings_compute(const Msa *msa, float *features, Error *error) {
     int states = msa->length * MSA_STATES;
     Problem p = {msa, .depth = states > LARGEST_MATRIX ? MIN(msa->depth, LARGEST_MATRIX) : msa->depth};
+    p.features = features;
     p.side = MIN(states, p.depth);
-    size_t bytes = (size_t)p.side * p.side * sizeof(float);
+    size_t bytes = (size_t)p.side * p.side * sizeof(float), available = machine_free_memory();
+    if (bytes > available)
+        return error_set(error, "it needs %.2f GB of memory for its couplings, and %.2f GB are free",
+                         1e-9 * (double)bytes, 1e-9 * (double)available);
     if (!(p.matrix = memory_map(bytes)))
         return error_set(error, "no memory for the couplings' %.2f GB", 1e-9 * (double)bytes);
     double total = 0;
     for (int n = 0; n < p.depth; n++)
         total += msa->weights[n];
     p.share = NEW(float, p.depth);
-    for (int n = 0; n < p.depth; n++)
+    p.means = NEW(float, states);
+    for (int n = 0; n < p.depth; n++) {
         p.share[n] = (float)(msa->weights[n] / total);
+        for (int i = 0; i < msa->length; i++)
+            p.means[i * MSA_STATES + msa_row(msa, n)[i]] += p.share[n];
+    }
     p.ridge = RIDGE / sqrtf((float)total);
-    memset(scores, 0, (size_t)msa->length * msa->length * sizeof *scores);
-    bool done = (p.side == states ? solve_by_states : solve_by_rows)(&p, scores, error);
-    standardise(scores, msa->length);
+    bool done = (p.side == states ? solve_by_states : solve_by_rows)(&p, error);
+    covariation_standardise(features, msa->length, (float)total);
+    free(p.means);
     free(p.share);
     memory_unmap(p.matrix, bytes);
     return done;
-}
-
-/* A logistic regression; tests/accuracy/calibrate_couplings.py fits it. Longer chains have fewer contacts for
- * each pair, and a score says more the more rows there are for each column. The odds are the likelihood ratio
- * of two unit normals that would give that slope. */
-void couplings_calibrate(const float *scores, int length, float effective_rows, float *contacts, float *odds) {
-    static const float CONSTANT = 0.165f, PER_LOG_LENGTH = -0.764f, PER_SCORE = 0.186f,
-                       PER_TRUSTED_SCORE = 0.774f;
-    float prior = CONSTANT + PER_LOG_LENGTH * logf((float)length);
-    float slope = PER_SCORE + PER_TRUSTED_SCORE * effective_rows / (effective_rows + (float)length);
-    for (int k = 0; k < length * length; k++) {
-        contacts[k] = 1 / (1 + expf(-prior - slope * scores[k]));
-        odds[k] = slope * (scores[k] - slope / 2);
-    }
 }

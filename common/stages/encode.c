@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "stages/stage.h"
 
 const Option ENCODE_OPTIONS[] = {
@@ -32,12 +33,17 @@ void encode_run(Session *s, const Job *in, Job *out) {
                  : adapter_read(c, &model->adapter, &model->esm, sequence);
         Tensor odds = job_get(c, in, "odds");
         evidence.language = adapter_run(c, &model->adapter, reading, odds);
-        if (tensor_given(odds)) /* the same couplings, whose noise would drown ESM-2's own contacts */
+        if (tensor_given(odds)) /* the same evidence, whose errors would drown ESM-2's own contacts */
             evidence.contacts = (Tensor){0};
         if (s->settings->encode.keep_esm) {
             job_put(c, out, "esm_hidden", reading.hidden, 2);
             job_put(c, out, "esm_maps", reading.maps, 3);
         }
+    } else if (text_equal(record_get(in->source, "hints_for"), model->generator.digest.hex) &&
+               record_find(in->source,
+                           "hint_pair")) { /* they hold the contacts, as these weights read them best */
+        evidence.language = (Language){job_get(c, in, "hint_single"), job_get(c, in, "hint_pair"), {0}};
+        evidence.contacts = (Tensor){0};
     }
     Embedding embedding = encoder_run(c, &model->encoder, sequence, &evidence);
     job_put(c, out, "single", embedding.single, 2);

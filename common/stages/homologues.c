@@ -7,13 +7,15 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "formats/msa_read.h"
-#include "stages/couplings.h"
+#include "stages/contact_maps.h"
+#include "stages/sequences.h"
 #include "stages/sink.h"
-#include "stages/source.h"
 
-/* In effective rows for each column. Below the first, couplings are noise. From the second, they say more than
- * ESM-2 finds in further rows, and those only blur its reading of the query. */
-static const float LEAST_FOR_COUPLINGS = 0.15f, DEEP = 2;
+/* With fewer effective rows, the contact network knows little more than the query tells. */
+static const float LEAST_FOR_CONTACTS = 8;
+
+/* In effective rows for each column. From here the contacts say more than ESM-2 finds in further rows. */
+static const float DEEP = 2;
 
 enum { SHALLOW_DEPTH = 4 };
 
@@ -42,22 +44,6 @@ static bool fit_to(Msa *msa, const char *query, const char *sequence, Error *err
                      msa->length, query, length, sequence);
 }
 
-static bool add_contacts(const EvidenceSettings *settings, const Msa *msa, float effective, Record *record,
-                         Error *error) {
-    Record scratch = {0};
-    Array square = {"couplings", TYPE_F32, 2, {msa->length, msa->length}, NULL};
-    float *scores = record_add(settings->keep_couplings ? record : &scratch, square, error);
-    square.name = "contacts";
-    float *contacts = scores ? record_add(record, square, error) : NULL;
-    square.name = "odds";
-    float *odds = contacts ? record_add(record, square, error) : NULL;
-    bool done = odds && couplings_compute(msa, scores, error);
-    if (done)
-        couplings_calibrate(scores, msa->length, effective, contacts, odds);
-    record_destroy(&scratch);
-    return done;
-}
-
 static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *record, Error *error) {
     msa_filter(msa);
     float effective = msa_weigh(msa);
@@ -73,7 +59,7 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     msa_profile(msa, profile);
     rows.shape[0] = msa_diverse_rows(msa, (int)rows.shape[0], rows.data);
     record_borrow(record, rows);
-    return per_column < LEAST_FOR_COUPLINGS || add_contacts(settings, msa, effective, record, error);
+    return effective < LEAST_FOR_CONTACTS || contact_maps_add(msa, settings->keep_couplings, record, error);
 }
 
 bool homologues_attach(const EvidenceSettings *settings, const char *path, Record *record, Error *error) {
@@ -101,9 +87,10 @@ static bool write_all(const Settings *settings, Record *queries, int count, Sink
         const char *path = settings->inputs.count ? settings->inputs.items[k] : "-";
         progress_subject(&progress, "%d done", k);
         progress_detail(&progress, "%s", path);
-        bool made = homologues_attach(&settings->encode.evidence, path, &queries[k], error);
+        bool sound = kind_of(&queries[k]) != KIND_ERROR;
+        bool made = sound && homologues_attach(&settings->encode.evidence, path, &queries[k], error);
         progress_erase(&progress);
-        if (!made)
+        if (sound && !made)
             kind_make_error(&queries[k], error->message);
         going = made ? sink_put(sink, &queries[k], k + 1 == count, error)
                      : sink_fail(sink, &queries[k], false, k + 1 == count, error);
@@ -120,7 +107,7 @@ int homologues_run(const Settings *settings) {
     Sink sink;
     Error error;
     bool ended = sink_open(&sink, settings->output, true, &error) &&
-                 (!sequences || source_read_sequences(sequences, &queries, &count, &error)) &&
+                 (!sequences || sequences_read(sequences, &queries, &count, &error)) &&
                  (count == wanted || error_set(&error, "%s must have a sequence for each alignment: %d, not %d",
                                                sequences, wanted, count)) &&
                  write_all(settings, queries, count, &sink, &error);

@@ -1,12 +1,17 @@
 """Alignments for the tests, and NumPy's view of what tdf-msa makes of them."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 from safetensors import safe_open
 
 LETTERS = "ARNDCQEGHILKMFPSTWYV-"
 COUPLED = [(2, 13), (5, 17)]
+HYDROPHOBICITIES = "31 -101 -60 -77 154 -22 -64 0 13 180 170 -99 123 179 72 -4 26 225 96 122"
+VOLUMES = "88 173 114 111 108 144 138 60 153 166 166 168 163 190 112 89 116 228 193 140"
+CHARGES = [(letter in "KR") - (letter in "DE") for letter in LETTERS[:20]]
+PROPERTIES = np.array([HYDROPHOBICITIES.split(), VOLUMES.split(), CHARGES], float)
 
 
 def family(query, depth, seed):
@@ -23,6 +28,23 @@ def family(query, depth, seed):
         print(f">{f'row{number}' if number else 'query'}\n" + "".join(LETTERS[k] for k in row))
 
 
+def corrected(scores):
+    return scores - np.outer(scores.sum(0), scores.sum(0)) / scores.sum()
+
+
+def describe(matrix, length):
+    """The seven features of each pair's block."""
+    whole = matrix.reshape(length, 21, length, 21).transpose(0, 2, 1, 3)
+    apart = 1 - np.eye(length)
+    blocks = whole[..., :20, :20] * apart[..., None, None]
+    norms = np.linalg.norm(blocks, axis=(2, 3))
+    mixes = [blocks @ values @ values for values in PROPERTIES - PROPERTIES.mean(1, keepdims=True)]
+    features = np.stack(
+        [corrected(norms), corrected(abs(blocks).sum((2, 3))), norms, whole[..., 20, 20], *mixes], -1
+    )
+    return features * apart[..., None] / np.sqrt((features[np.triu_indices(length, 3)] ** 2).mean(0))
+
+
 def check(alignment, path):
     """The record against the plain definition: weights, frequencies and the whole inverse covariance."""
     rows = np.array([[LETTERS.index(c) for c in line.strip()] for line in open(alignment) if line[0] != ">"])
@@ -33,21 +55,52 @@ def check(alignment, path):
     weights = 1 / (x @ x.T >= 0.8 * length - 1e-6).sum(1)
     covariance = np.cov(x.T, aweights=weights, bias=True)
     inverse = np.linalg.inv(covariance + 4.5 / np.sqrt(weights.sum()) * np.eye(len(covariance)))
-    norms = np.sqrt((inverse.reshape(length, 21, length, 21)[:, :20, :, :20] ** 2).sum((1, 3)))
-    np.fill_diagonal(norms, 0)
-    scores = norms - np.outer(norms.sum(0), norms.sum(0)) / norms.sum()
-    np.fill_diagonal(scores, 0)
-    scores /= np.sqrt((scores[np.triu_indices(length, 3)] ** 2).mean())
+    sizes = np.broadcast_to(np.log([weights.sum(), length]), (length, length, 2))
+    features = np.concatenate([describe(-inverse, length), describe(covariance, length), sizes], -1)
     with safe_open(path, "np") as record:
         assert int(record.metadata()["msa_rows"]) == len(rows)
         assert abs(float(record.metadata()["msa_effective"]) - weights.sum()) < 0.06
-        np.testing.assert_allclose(record.get_tensor("couplings"), scores, atol=5e-3)
+        np.testing.assert_allclose(record.get_tensor("couplings"), features[..., 0], atol=5e-3)
+        np.testing.assert_allclose(record.get_tensor("covariation"), features, rtol=0.02, atol=0.06)
         profile = np.average(x, 0, weights).reshape(length, 21)[:, :20]
         np.testing.assert_allclose(record.get_tensor("profile"), profile, atol=1e-5)
-        chosen, contacts = record.get_tensor("rows"), np.triu(record.get_tensor("contacts"), 1)
+        chosen, scores = record.get_tensor("rows"), record.get_tensor("couplings")
     assert (chosen[0] == rows[0]).all() and len(np.unique(chosen, axis=0)) == len(chosen) > 1
     assert all((rows == row).all(1).any() for row in chosen)
-    assert sorted(zip(*np.nonzero(contacts > 0.5), strict=True)) == COUPLED
+    assert sorted(zip(*np.nonzero(np.triu(scores) > 5), strict=True)) == COUPLED
+
+
+def network(weights, path):
+    """The record against the PyTorch network that the weights were fitted as."""
+    import torch
+    from safetensors.torch import load_file
+
+    sys.path.append(str(Path(__file__).parents[2] / "scripts"))
+    sys.dont_write_bytecode = True
+    import contact_network
+
+    stored, record = {key: values.float() for key, values in load_file(weights).items()}, load_file(path)
+    contacts = contact_network.Contacts().eval()
+    hints = contact_network.Hints(torch.zeros(20, 128), torch.zeros(32, 2))
+    contacts.offsets = lambda: stored["contacts.offset.weight"]
+    contacts.head = torch.nn.Linear(contact_network.WIDTH, 1)
+    for prefix, module in ("contacts", contacts), ("hints", hints):
+        for name, values in module.requires_grad_(False).named_parameters():
+            if "." in name:
+                given = stored[f"{prefix}.{name}"]
+                values.copy_(given.movedim(1, -1).flatten(1) if given.dim() == 4 else given)
+    pairs, profile = record["covariation"], record["profile"]
+    x, logit = contacts(pairs, profile, torch.arange(len(profile)))
+    single, pair = hints(x, logit, pairs, contact_network.changes(profile, record["rows"][0].long()))
+    odds = (0.5 * (logit[..., 0] + 3)).triu(6)
+    expected = {
+        "contacts": logit[..., 0].sigmoid(),
+        "odds": odds + odds.T,
+        "hint_single": single,
+        "hint_pair": pair,
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(record[name], values, atol=1e-3, err_msg=name)
 
 
 def mean(pooled, *singles):
@@ -59,4 +112,4 @@ def mean(pooled, *singles):
 
 
 if __name__ == "__main__":
-    {"family": family, "check": check, "mean": mean}[sys.argv[1]](*sys.argv[2:])
+    {"family": family, "check": check, "network": network, "mean": mean}[sys.argv[1]](*sys.argv[2:])

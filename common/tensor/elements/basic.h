@@ -25,11 +25,9 @@ ELEMENT Lanes blend_sum(const BlendItems *a, int i, int j, int k, bool second) {
     return sum;
 }
 
-ELEMENT void blend_item(const BlendItems *a, int i, int j) {
-    for (const Tensor *t = a->terms; t < a->terms + a->count; t++)
-        if (t->stride[1] > t->stride[0] && t->stride[2] == 1 && t->stride[0] > 0)
-            lanes_expect_later(tensor_row(t, i, j), t->stride[1], t->shape[2]);
-    for (int k = 0; k < a->out.shape[2]; k += LANES) {
+/* The row's channels from `first` to before `end`. */
+ELEMENT void blend_piece(const BlendItems *a, int i, int j, int first, int end) {
+    for (int k = first; k < end; k += LANES) {
         Lanes x = lanes_activate(a->activation, blend_sum(a, i, j, k, false));
         if (a->activation == ACTIVATION_GLU)
             x *= lanes_sigmoid(blend_sum(a, i, j, k, true));
@@ -39,6 +37,13 @@ ELEMENT void blend_item(const BlendItems *a, int i, int j) {
             x += blend_load(&a->residual, i, j, k, 0);
         lanes_store(tensor_row(&a->out, i, j) + k, a->out.shape[2] - k, x);
     }
+}
+
+ELEMENT void blend_item(const BlendItems *a, int i, int j) {
+    for (const Tensor *t = a->terms; t < a->terms + a->count; t++)
+        if (t->stride[1] > t->stride[0] && t->stride[2] == 1 && t->stride[0] > 0)
+            lanes_expect_later(tensor_row(t, i, j), t->stride[1], t->shape[2]);
+    blend_piece(a, i, j, 0, a->out.shape[2]);
 }
 
 #define NORM_EPSILON 1e-5f

@@ -20,7 +20,9 @@ static float total_near(const Spread *spread) {
 }
 
 /* Our bin, of the distance that has this much of the distribution below it. */
-static uint8_t quantile(const Spread *spread, float below) {
+static uint8_t quantile(const Spread *spread, float below, float near) {
+    if (below > near) /* as for most pairs */
+        return BIN_FAR;
     for (int bin = 0; bin < spread->count; bin++) {
         if (below < spread->bins[bin]) {
             float distance = NEAREST + (FURTHEST - NEAREST) * ((float)bin + below / spread->bins[bin]) /
@@ -35,10 +37,10 @@ static uint8_t quantile(const Spread *spread, float below) {
 void spread_to_planes(const Spread *spread, Plane map, Geometry *geometry, int pair) {
     uint8_t *const *planes = geometry->planes;
     if (map == PLANE_DIST) {
-        float total = total_near(spread) + spread->no_contact;
-        planes[PLANE_DIST_LOW][pair] = quantile(spread, TAIL * total);
-        planes[PLANE_DIST][pair] = quantile(spread, total / 2);
-        planes[PLANE_DIST_HIGH][pair] = quantile(spread, (1 - TAIL) * total);
+        float near = total_near(spread), total = near + spread->no_contact;
+        planes[PLANE_DIST_LOW][pair] = quantile(spread, TAIL * total, near);
+        planes[PLANE_DIST][pair] = quantile(spread, total / 2, near);
+        planes[PLANE_DIST_HIGH][pair] = quantile(spread, (1 - TAIL) * total, near);
         return;
     }
     float near = planes[PLANE_DIST][pair] < BIN_FAR ? total_near(spread) : 0, x = 0, y = 0;

@@ -1,5 +1,7 @@
 /* The fused dense operation. Where the weights fit a cache, each thread takes a tile of rows through all of it.
  * Where they are a language model's, the rows are packed once and the threads share out the columns. */
+#include <stdatomic.h>
+
 #include "tensor/cpu/kernels.h"
 #include "tensor/cpu/turns.h"
 #include "tensor/view.h"

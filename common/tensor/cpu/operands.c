@@ -60,9 +60,9 @@ ELEMENT void pack_bytes(Columns to, int32_t *words, int first, const float *from
     for (int step = 0; step < to.steps; step++) {
         Bits group = {0};
         for (int n = 0, k = step * BYTES_GROUP; n < BYTES_GROUP && k < to.depth; n++, k++) {
-            Words value = lanes_round(lanes_load(from + k * stride, left) * factor);
-            group |= ((Bits)value & 0xff) << (8 * n);
-            sum = (Words)((Bits)sum + (Bits)value); /* a weight that is no number must not overflow it */
+            Bits top = (Bits)lanes_round(lanes_load(from + k * stride, left) * factor) << 24;
+            group |= top >> (24 - 8 * n);
+            sum += (Words)top >> 24;
         }
         words_store(words + step * to.step_stride, (Words)group);
     }

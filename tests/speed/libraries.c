@@ -56,7 +56,7 @@ static double ours(Precision precision) {
     Trial trial = {&c, .time_limit = SECONDS};
     if (!c.backend)
         return NAN;
-    bool ran = trial_run(&trial, &(Case){"", our_layer, ROUNDED}, &error);
+    bool ran = trial_run(&trial, &(Case){"", our_layer, ROUNDED, NO_GRADIENT}, &error);
     context_destroy(&c);
     c.backend->destroy(c.backend);
     return ran ? trial.seconds : NAN;

@@ -131,7 +131,7 @@ killed_at() {
     tdf-predict "${options[@]}" --outdir old --steps 1
     tdf-predict "${options[@]}" --outdir new
     for wrapper in env "$BUILD/tests/like-nfs"; do
-        for point in write:2 fdatasync:{1..7} '/^rename':{1,2,4} '/^unlink':{1,2}; do
+        for point in write:2 fdatasync:{1..5} '/^rename':{1,2,4} '/^unlink':{1,2}; do
             rm -rf models
             cp -r old models
             killed_at "${point%:*}" "${point#*:}" "$wrapper" tdf-predict "${options[@]}" --outdir models
@@ -143,7 +143,7 @@ killed_at() {
             "$wrapper" tdf-predict "${options[@]}" --outdir models 2>err
             same_models models new
             [ -z "$(find models -name '*.part')" ]
-            [[ $point != fdatasync:[456] ]] || grep "1 predicted, 1 already there" err
+            [[ $point != fdatasync:[34] ]] || grep "1 predicted, 1 already there" err
             tdf-predict "${options[@]}" --outdir back --steps 1
             same_models -x '*.part' back old
             rm -r back

@@ -94,6 +94,8 @@ static bool give_name(const Output *output, const char *path) {
 
 /* A link cannot replace a file, so one with no name becomes a part first. */
 static bool put_in_place(Output *output) {
+    if (!output->is_expendable && fdatasync(fileno(output->file)) != 0)
+        return false;
     if (!output->part && give_name(output, output->path))
         return true;
     for (int attempt = 0; !output->part && errno == EEXIST; attempt++) {
@@ -145,9 +147,8 @@ bool output_flush(Output *output, Error *error) {
 }
 
 bool output_close(Output *output, Error *error) {
-    bool done = output_flush(output, error) &&
-                (!output->waits || (fdatasync(fileno(output->file)) == 0 && put_in_place(output)) ||
-                 failed(output, error));
+    bool done =
+        output_flush(output, error) && (!output->waits || put_in_place(output) || failed(output, error));
     output_abandon(output);
     return done;
 }

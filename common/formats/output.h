@@ -7,9 +7,10 @@
 
 typedef struct {
     FILE *file;
-    char *path; /* for messages too */
-    bool waits; /* the bytes go to another file first; not for stdout, a device or a pipe */
-    char *part; /* that file's name, if it has one */
+    char *path;         /* for messages too */
+    bool waits;         /* the bytes go to another file first; not for stdout, a device or a pipe */
+    char *part;         /* that file's name, if it has one */
+    bool is_expendable; /* set it if a power cut may empty the file: closing then does not wait for the disk */
 } Output;
 
 /* NULL and "-" are stdout. */

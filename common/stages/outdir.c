@@ -86,6 +86,7 @@ static bool write_stamp(const Outdir *outdir, const Row *row, Error *error) {
     Output output;
     bool done = output_open(&output, path, error);
     if (done) {
+        output.is_expendable = true;
         fprintf(
             output.file,
             "{\"request\": \"%s\", \"models\": %d, \"mean_plddt\": %.2f, \"seconds\": %.3f, \"bytes\": %lld}\n",

@@ -22,15 +22,14 @@ static int surest_first(const void *first, const void *second) {
     return lead != 0 ? (lead < 0) - (lead > 0) : (sample_of(a) > sample_of(b)) - (sample_of(a) < sample_of(b));
 }
 
-static bool write_held(Results *results, Error *error) {
-    qsort(results->held, results->count, sizeof(Result), surest_first);
-    Row *row = &results->row;
+bool results_write(const Results *results, Row *row, Result *finished, int count, Error *error) {
+    qsort(finished, count, sizeof(Result), surest_first);
     Candidate **models = NULL;
     row->models = 0;
-    row->plddt = round(100 * (double)chain_mean_confidence(&results->held[0].models[0].chain)) / 100;
-    for (int sample = 0; sample < results->count; sample++)
-        for (int k = 0; k < results->held[sample].count; k++) {
-            Candidate *model = *APPEND(models, row->models) = &results->held[sample].models[k];
+    row->plddt = round(100 * (double)chain_mean_confidence(&finished[0].models[0].chain)) / 100;
+    for (int sample = 0; sample < count; sample++)
+        for (int k = 0; k < finished[sample].count; k++) {
+            Candidate *model = *APPEND(models, row->models) = &finished[sample].models[k];
             record_set(&model->about, "rank", "%d", row->models);
             if (!results->outdir.path)
                 results_writer(results->format)(results->output->file, &model->chain, &model->about);
@@ -53,7 +52,7 @@ static void drop_sequence(Results *results) {
 
 bool results_end_sequence(Results *results, Error *error) {
     bool done =
-        (!results->count || write_held(results, error)) &&
+        (!results->count || results_write(results, &results->row, results->held, results->count, error)) &&
         (!results->sequence || !results->outdir.path || outdir_list(&results->outdir, &results->row, error));
     drop_sequence(results);
     return done;

@@ -27,4 +27,8 @@ typedef struct {
 bool results_turn_to(Results *results, const Piece *piece, Error *error);
 void results_hold(Results *results, Result finished); /* takes it over */
 bool results_end_sequence(Results *results, Error *error);
+
+/* Ranks and writes all the results of a row's sequence. Into a folder, any thread may at any time. */
+bool results_write(const Results *results, Row *row, Result *finished, int count, Error *error);
+
 void results_destroy(Results *results);

@@ -70,7 +70,7 @@ static bool write_out(Task *task, Error *error) {
     if (!results_turn_to(&batch->results, piece, error))
         return false;
     add_to_row(task, begins);
-    batch->sink.written += task->count;
+    batch->sink.written += task->count + task->row.models;
     for (int k = 0; k < task->count; k++)
         results_hold(&batch->results, task->results[k]);
     task->count = 0;
@@ -95,11 +95,24 @@ static void relax(Task *task) {
     }
 }
 
+/* A folder needs no order, and waiting for the disk in turn would limit a batch to some tens a second. */
+static void write_ahead(Task *task) {
+    const Results *results = &task->batch->results;
+    if (!results->outdir.path || !task->piece.is_whole || !task->count || task->fate == FATE_FAILED)
+        return;
+    task->row.name = task->piece.name;
+    task->is_lost = !results_write(results, &task->row, task->results, task->count, &task->error);
+    drop_results(task);
+}
+
 static void finish(Member *member, void *given) {
     Task *task = given;
     Batch *batch = task->batch;
-    if (task->count && !batch->stopped)
+    if (task->count && !batch->stopped) {
         relax(task);
+        crew_keep_cores(member, 0);
+        write_ahead(task);
+    }
     crew_await_turn(member);
     if (!batch->stopped) {
         batch->lost = task->is_lost || !write_out(task, &task->error);
@@ -123,6 +136,7 @@ static bool take_frames(Task *task, const Record *frames, bool last_sample, Erro
         return false;
     Task *keeper = task;
     if (!last_sample && !task->model) {
+        task->piece.is_whole = false;
         keeper = create(task->batch, piece_describe(&task->piece), FATE_COMPUTED);
         keeper->piece.completes = keeper->piece.arrival.last = false;
         keeper->piece.cost = 0;

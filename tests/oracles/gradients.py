@@ -20,6 +20,7 @@ import residues
 import train
 from muon import Muon
 
+FREQUENCIES = "encoder.layer.0.attention.self.rotary_embeddings.inv_freq"
 SITE = np.dtype([("backbone", "f4", (3, 3)), ("chi", "u1", 4), ("known", "?")], align=True)
 
 with safe_open(sys.argv[2], "pt") as file:
@@ -52,6 +53,8 @@ assert batch["match"].any(), "the batch has no template"
 nets = torch.nn.ModuleDict({"generator": generator.Generator(), "folder": folder.Folder()})
 esm = language.ESM(Path(sys.argv[5])) if sys.argv[5:] else None
 if esm:
+    size = esm.width // esm.heads
+    esm.tensors.setdefault(FREQUENCIES, 10000 ** -(torch.arange(0, size, 2) / size))
     nets["adapter"] = language.Adapter(esm.layers * esm.heads, esm.width)
 else:
     assert contacts.any(), "the batch has no hints"

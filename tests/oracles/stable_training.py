@@ -57,6 +57,7 @@ def make(folder):
     (folder / "tdfold.json").write_text(json.dumps({"image_size": SIDE, "bins": "paper", "steps": 20}))
 
 
+@torch.no_grad()
 def load(folder):
     """A LoRA under names that the libraries do not know would load, and change nothing."""
     prompt = stable_model.prompt(folder, "MKVLA")

@@ -136,7 +136,7 @@ with_stable() {
     tiny --steps 1 --hold-out 2 --lengths 30-50 -o 2.safetensors 2>err && false
     grep "of 2 clusters, too few" err
     tiny --steps 1 --hold-out 1 --lengths 30-50 -o 2.safetensors 2>&1 | grep -E "on [24] chains in 1 clusters; 1 are for"
-    fasta test "GSHM${VILLIN/VFGM/IYGL}EEE" >test.fa
+    fasta test "GSHM${VILLIN/VFGM/IYGL}EEE" tag "${UBIQUITIN::14}${UBIQUITIN:40}" >test.fa
     tiny --steps 1 --exclude test.fa -o 3.safetensors 2>&1 | grep "2 chains in 2 clusters; 0 are for validation, and 3 excluded"
 }
 

@@ -4,6 +4,8 @@
 
 #include "tensor/ops.h"
 
+static const double SLOWEST_WAVE = 0.25; /* radians for each unit of the signal's logarithm */
+
 static void load_blocks(Blocks *blocks, Parameters *p, const char *path, int level) {
     parameters_enter(p, "generator.unet.%s.%d.", path, level);
     blocks->count = parameters_count(p, "", ".conv.weight", UNET_MOST_BLOCKS);
@@ -97,8 +99,8 @@ static Tensor cross_attend(Context *c, const CrossAttention *w, Tensor x, Tensor
 static Tensor time_embedding(Context *c, const UNet *w, double signal) {
     float waves[2 * UNET_TIME_WAVES];
     for (int k = 0; k < UNET_TIME_WAVES; k++) {
-        waves[k] = (float)sin(log(signal) * 0.25 * (k + 1));
-        waves[UNET_TIME_WAVES + k] = (float)cos(log(signal) * 0.25 * (k + 1));
+        waves[k] = (float)sin(log(signal) * SLOWEST_WAVE * (k + 1));
+        waves[UNET_TIME_WAVES + k] = (float)cos(log(signal) * SLOWEST_WAVE * (k + 1));
     }
     Tensor phase = context_upload(c, view_memory(waves, TYPE_F32, 1, 1, COUNT(waves)));
     return op_dense(c, &(Dense){{phase},

@@ -20,7 +20,8 @@ const char *fold_conflict(const FoldSettings *settings) {
                : NULL;
 }
 
-void fold_describe(const FoldSettings *settings, Record *about) {
+/* Sets the metadata that says what is to be made of the frames. */
+static void fold_describe(const FoldSettings *settings, Record *about) {
     record_set_choice(about, "format", MODEL_FORMAT_NAMES, settings->format);
     record_set(about, "relaxed", "%s", settings->no_relax ? "no" : "yes");
     record_set(about, "decoys", "%d", MAX(settings->decoys, 1));

@@ -22,7 +22,4 @@ extern const Option FOLD_OPTIONS[];
 /* Why the settings cannot go together, or NULL. */
 const char *fold_conflict(const FoldSettings *settings);
 
-/* Sets the metadata that says what is to be made of the frames: format, relaxed and decoys. */
-void fold_describe(const FoldSettings *settings, Record *about);
-
 void fold_run(Session *session, const Job *in, Job *out);

@@ -13,7 +13,8 @@ Settings settings_default(Stage first, Stage last) {
 const Option COMMON_OPTIONS[] = {
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, SETTING(output), .letter = 'o'},
     {"model", "NAME|PATH",
-     "esm2-650m, base, a file of weights, or a Stable Diffusion folder (default: the one that the record "
+     "esm2-650m, esm2-35m, base, a file of weights, or a Stable Diffusion folder (default: the one that the "
+     "record "
      "names, else esm2-650m)",
      OPTION_TEXT, SETTING(model)},
     {"lora", "[SLOT=]PATH",

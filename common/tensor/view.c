@@ -52,13 +52,18 @@ Tensor view_chunk(Tensor t, int part, int parts) {
                                       : BROKEN;
 }
 
-Tensor view_heads(Tensor t, int heads) {
-    if (t.shape[0] != 1 || !divides(heads, t.shape[2]))
+/* Moves `parts` equal runs of an axis to the first, which had size 1. */
+static Tensor split(Tensor t, int axis, int parts) {
+    if (t.shape[0] != 1 || !divides(parts, t.shape[axis]))
         return BROKEN;
-    t.shape[0] = heads;
-    t.shape[2] /= heads;
-    t.stride[0] = t.shape[2] * t.stride[2];
+    t.shape[0] = parts;
+    t.shape[axis] /= parts;
+    t.stride[0] = t.shape[axis] * t.stride[axis];
     return t;
+}
+
+Tensor view_heads(Tensor t, int heads) {
+    return split(t, 2, heads);
 }
 
 Tensor view_diagonal(Tensor t) {
@@ -77,12 +82,7 @@ Tensor view_flat(Tensor t) {
 }
 
 Tensor view_grid(Tensor t, int rows) {
-    if (t.shape[0] != 1 || !divides(rows, t.shape[1]))
-        return BROKEN;
-    t.shape[0] = rows;
-    t.shape[1] /= rows;
-    t.stride[0] = t.shape[1] * t.stride[1];
-    return t;
+    return split(t, 1, rows);
 }
 
 Tensor view_reshaped(Tensor t, int rows, int columns, int channels) {

@@ -1,6 +1,7 @@
 #include "training/kinship.h"
 
 #include <parasail.h>
+#include <parasail/matrices/blosum62.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,9 @@
 
 static const double MOST_EXPECTED = 1e-4; /* for one pair of sequences */
 
+/* A shared purification tag is no kinship: the alignment must span this share of the shorter, or so many. */
+static const double LEAST_COVERED = 0.4, ENOUGH_ALIGNED = 40;
+
 enum {
     WORD = 4,
     WORDS = RESIDUE_UNKNOWN * RESIDUE_UNKNOWN * RESIDUE_UNKNOWN * RESIDUE_UNKNOWN,
@@ -17,23 +21,34 @@ enum {
 };
 
 static parasail_profile_t *profile_of(const char *sequence) {
-    return parasail_profile_create_sat(sequence, (int)strlen(sequence), parasail_matrix_lookup("blosum62"));
+    return parasail_profile_create_sat(sequence, (int)strlen(sequence), &parasail_blosum62);
+}
+
+static int aligned_length(const char *sequence, int length, const Sample *sample) {
+    parasail_result_t *result = parasail_sw_stats_scan_32(sequence, length, sample->sequence, sample->length,
+                                                          ALIGN_GAP_OPEN, ALIGN_GAP_EXTEND, &parasail_blosum62);
+    int aligned = parasail_result_get_length(result);
+    parasail_result_free(result);
+    return aligned;
 }
 
 static bool resembles(const parasail_profile_t *profile, const Sample *sample) {
     parasail_result_t *result = parasail_sw_striped_profile_sat(profile, sample->sequence, sample->length,
                                                                 ALIGN_GAP_OPEN, ALIGN_GAP_EXTEND);
-    bool alike = parasail_result_is_saturated(result) ||
-                 align_expect(result->score, profile->s1Len, sample->length) < MOST_EXPECTED;
+    bool significant = parasail_result_is_saturated(result) ||
+                       align_expect(result->score, profile->s1Len, sample->length) < MOST_EXPECTED;
     parasail_result_free(result);
-    return alike || text_equal(profile->s1, sample->sequence);
+    double needed = MIN(LEAST_COVERED * MIN(profile->s1Len, sample->length), ENOUGH_ALIGNED);
+    return (significant && aligned_length(profile->s1, profile->s1Len, sample) >= needed) ||
+           text_equal(profile->s1, sample->sequence);
 }
 
 void kinship_mark(const char *sequence, Samples samples, bool *alike) {
     parasail_profile_t *profile = profile_of(sequence);
-    alike[0] = alike[0] || resembles(profile, samples.items); /* parasail picks its kernel in the first call */
+    resembles(profile,
+              &(Sample){(char *)sequence, .length = profile->s1Len}); /* parasail picks its kernels once */
 #pragma omp parallel for schedule(dynamic, 64)
-    for (int k = 1; k < samples.count; k++)
+    for (int k = 0; k < samples.count; k++)
         alike[k] = alike[k] || resembles(profile, &samples.items[k]);
     parasail_profile_free(profile);
 }

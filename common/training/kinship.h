@@ -1,4 +1,4 @@
-/* Which sequences resemble each other: those whose best local alignment is too good for chance. */
+/* Which sequences resemble each other: those whose best local alignment is long, and too good for chance. */
 #pragma once
 
 #include "training/dataset.h"

@@ -9,7 +9,7 @@
 #include "stages/model.h"
 #include "training/blueprint.h"
 
-static const double FRESH_RATE = 3e-3, TUNING_RATE = 4e-4, LORA_RATE = 1e-3, FOLDER_SHARE = 0.6;
+static const double FRESH_RATE = 3e-3, TUNING_RATE = 4e-4, LORA_RATE = 3e-3, FOLDER_SHARE = 0.6;
 static const unsigned LORAS = PART(UNET_LORA) | PART(TEXT_LORA);
 static const char *const LANGUAGE_KEYS[] = {"language", "language_revision", "language_files"};
 

@@ -13,12 +13,25 @@
 #include "tensor/ops.h"
 #include "tensor/tape.h"
 
+/* A batch's geometries and labels wait on the host; the networks' own need is known from their rehearsal. */
+static bool check_batch(const Trainer *t, Error *error) {
+    enum { BYTES_PER_PAIR = 72 };
+    int longest = 0;
+    for (int k = 0; k < t->data.training.count; k++)
+        longest = MAX(longest, t->data.training.items[k].length);
+    double need = BYTES_PER_PAIR * pow(MIN(longest, t->settings->crop), 2) * t->settings->batch,
+           available = (double)machine_free_memory();
+    return need < available ||
+           error_set(error, "a batch needs %.2f GB of memory, and %.2f GB are free: lower --batch or --crop",
+                     1e-9 * need, 1e-9 * available);
+}
+
 bool trainer_open(Trainer *t, const TrainSettings *settings, Error *error) {
     *t = (Trainer){settings, .course = model_is_folder(settings->model) ? &STABLE_COURSE : &PAIR_COURSE};
     machine_use_threads(settings->threads);
     t->context = context_create(device_open(settings->device, settings->precision, error));
-    return t->context.backend && dataset_load(&t->data, settings, error) && t->course->open(t, error) &&
-           plan_start(&t->plan, t->context.backend, error) &&
+    return t->context.backend && dataset_load(&t->data, settings, error) && check_batch(t, error) &&
+           t->course->open(t, error) && plan_start(&t->plan, t->context.backend, error) &&
            optimiser_create(&t->optimiser, &t->plan, error) && t->course->load(t, error);
 }
 

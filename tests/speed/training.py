@@ -1,7 +1,7 @@
 """Chains a second in training the generator and the folder from `base`: tdf-train, and the reference's trainer.
 
-It prints the length, the batch and the rates. The reference runs as it is, and on a CPU also in bf16; on a GPU it is
-compiled, with CUDA graphs. The tools are on the PATH."""
+It prints the length, the batch and the rates. The reference runs as it is, and on a CPU also in bf16;
+on a GPU it is compiled, with CUDA graphs. The tools are on the PATH."""
 
 import argparse
 import subprocess

@@ -83,7 +83,7 @@ int parameters_setting(Parameters *p, const char *key, int otherwise, int most) 
     return (int)CLAMP(value, 1, most);
 }
 
-static void *allocate(Parameters *p, size_t bytes) {
+void *parameters_allocate(Parameters *p, size_t bytes) {
     bytes = ROUND_UP(bytes, ALIGNMENT);
     Slab *slab = p->slab_count ? &p->slabs[p->slab_count - 1] : NULL;
     if (!slab || slab->used + bytes > slab->size) {
@@ -129,7 +129,7 @@ static float *floats_of(const Array *array) {
 
 static Tensor upload(Parameters *p, const float *values, int rows, int columns) {
     size_t bytes = (size_t)rows * columns * sizeof(float);
-    void *data = allocate(p, bytes);
+    void *data = parameters_allocate(p, bytes);
     if (!data)
         return (Tensor){0};
     p->backend->upload(p->backend, data, values, bytes);
@@ -197,68 +197,21 @@ static Linear describe(Parameters *p, const char *name) {
     return layer;
 }
 
-static Linear packed_alone(Parameters *p, Linear layer, bool fills) {
-    size_t bytes = p->failed ? 0 : p->backend->packed_size(p->backend, &layer);
-    layer.packed = bytes ? allocate(p, bytes) : NULL;
-    if (layer.packed && fills)
-        p->backend->pack(p->backend, &layer);
-    if (!layer.mapped)
-        layer.source = (Array){0};
-    return layer;
-}
-
-static const Linear *keep(Parameters *p, Linear layer) {
-    Linear *copy = *APPEND(p->kept, p->kept_count) = NEW(Linear, 1);
-    *copy = layer;
-    return copy;
-}
-
-/* From the outputs to the inputs, with the window turned half round. */
-static Linear transpose(Parameters *p, const Linear *layer, bool fills) {
-    Linear back = {layer->inputs, layer->outputs, layer->height, layer->width, .takes_gradients = true};
-    size_t taps = (size_t)layer->height * layer->width, count = taps * layer->inputs * layer->outputs;
-    float *from = fills ? floats_of(&layer->source) : NULL, *to = fills ? NEW(float, count) : NULL;
-    for (size_t output = 0, k = 0; fills && k < count; output++)
-        for (size_t input = 0; input < (size_t)layer->inputs; input++)
-            for (size_t tap = taps; tap > 0; tap--)
-                to[(input * layer->outputs + output) * taps + tap - 1] = from[k++];
-    back.source = (Array){.type = TYPE_F32, .rank = 1, .shape = {(int64_t)count}, .data = to};
-    require(p, &layer->source, linear_depth(&back) <= WIDEST_LAYER);
-    back = packed_alone(p, back, fills);
-    free(from);
-    free(to);
-    return back;
-}
-
-static Linear packed(Parameters *p, Linear layer) {
-    bool constant = !tensor_given(layer.weights);
-    layer.mapped = layer.mapped && constant;
-    if (!p->failed && (p->differentiable || !constant))
-        layer.transposed = keep(p, transpose(p, &layer, constant));
-    layer = packed_alone(p, layer, constant);
-    return constant ? layer : *keep(p, layer);
-}
-
-void parameters_refresh(Context *c, const Parameters *p) {
-    for (int k = 0; k < p->kept_count; k++)
-        if (tensor_given(p->kept[k]->weights))
-            variables_pack(c, p->kept[k]);
-}
-
 Linear parameters_linear(Parameters *p, const char *name) {
-    return packed(p, describe(p, name));
+    return parameters_pack(p, describe(p, name));
 }
 
 Linear parameters_coarse_linear(Parameters *p, const char *name) {
     Linear layer = describe(p, name);
     layer.coarse = !p->differentiable && !p->variables;
-    return packed(p, layer);
+    return parameters_pack(p, layer);
 }
 
 Linear parameters_flat_linear(Parameters *p, const char *name) {
     const Array *weight = real_array(p, name, ".weight", 2, 4);
-    return weight ? packed(p, (Linear){(int)weight->shape[0], (int)(array_count(weight) / weight->shape[0]), 1,
-                                       1, .source = *weight})
+    return weight ? parameters_pack(p, (Linear){(int)weight->shape[0],
+                                                (int)(array_count(weight) / weight->shape[0]), 1, 1,
+                                                .source = *weight})
                   : (Linear){0};
 }
 
@@ -273,7 +226,7 @@ Linear parameters_linear_part(Parameters *p, const char *name, int first_output,
         layer.weights = view_slice(layer.weights, 1, first_output, outputs);
     if (tensor_given(layer.bias))
         layer.bias = view_slice(layer.bias, 2, first_output, outputs);
-    return packed(p, layer);
+    return parameters_pack(p, layer);
 }
 
 Linear parameters_symmetric_window(Parameters *p, const char *name) {
@@ -289,7 +242,7 @@ Linear parameters_symmetric_window(Parameters *p, const char *name) {
                 window[i * side + j] = window[j * side + i] = (window[i * side + j] + window[j * side + i]) / 2;
     layer.source.type = TYPE_F32;
     layer.source.data = values;
-    layer = packed(p, layer);
+    layer = parameters_pack(p, layer);
     free(values);
     return layer;
 }
@@ -307,7 +260,7 @@ Linear parameters_mapped_linear(Parameters *p, const char *name) {
     if (!bytes) {
         Linear layer = describe(p, name);
         layer.mapped = linear_depth(&layer) == layer.inputs;
-        return packed(p, layer);
+        return parameters_pack(p, layer);
     }
     const int64_t *shape = bytes->shape, outputs = shape[0] * BYTES_STRIP, inputs = shape[1] * BYTES_GROUP;
     Array layout = bytes_layout(outputs, inputs);

@@ -67,3 +67,7 @@ Tensor parameters_vector(Parameters *p, const char *name, const char *suffix); /
 enum { NUMBERED_NAME = 64 };
 #define NUMBERED(name, number) parameters_numbered((char[NUMBERED_NAME]){0}, name, number)
 const char *parameters_numbered(char text[NUMBERED_NAME], const char *name, int number);
+
+/* Between parameters.c and parameters_pack.c. The first gives NULL, and a failure, when there is no room. */
+void *parameters_allocate(Parameters *p, size_t bytes);
+Linear parameters_pack(Parameters *p, Linear layer);

@@ -31,9 +31,11 @@ ARITHMETIC(bytes, words_dot_bytes)
 static void reading(const char *memory) {
     size_t part = MEMORY_BYTES / STREAMS / omp_get_num_threads();
     const char *own = memory + part * STREAMS * omp_get_thread_num();
+    Words seen = {0};
     for (size_t at = 0; at + VECTOR_BYTES <= part; at += VECTOR_BYTES)
         for (int stream = 0; stream < STREAMS; stream++)
-            __asm__ volatile("" : : "v"(words_load(own + stream * part + at)));
+            seen |= words_load(own + stream * part + at);
+    __asm__ volatile("" : "+v"(seen));
 }
 
 static void report(const char *name, void (*work)(const char *), const char *memory, double amount) {

@@ -104,7 +104,8 @@ Columns columns_at(void *memory, Format format, int count, int depth) PER_SET(co
 static inline Columns columns_part(Columns columns, int first, int count) {
     columns.words += first / STRIP * columns.strip_stride;
     columns.scales += first;
-    columns.sums = columns.sums ? columns.sums + first : NULL;
+    if (columns.format == FORMAT_BYTE)
+        columns.sums += first;
     columns.count = count;
     return columns;
 }

@@ -108,6 +108,7 @@ void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to,
     if (adds)
         readable_rows(residual, pixels, terms, &scratch);
     pixels_rows(to, pixels, rows);
+    tile.count = pixels->count;
     const float *const *out = planar ? NULL : rows;
     if (gate.values)
         combine(tile, gate, adds ? terms : NULL, out, pixels->count);

@@ -99,7 +99,7 @@ as_mmcif() {
     ALIGNMENTS="villin.a3m villin.a3m"
     while IFS='|' read -r sequence cause; do
         fasta bad "$sequence" villin "${VILLIN}X" >bad.fa
-        for command in "${FASTA_READERS[@]:0:6}"; do
+        for command in "${FASTA_READERS[@]}"; do
             refused 1 "bad.fa, record 1: $cause" through bad.fa "$command"
             tdf-inspect --id villin out | grep -P '\tvillin\t.*\t37\t'
         done
@@ -127,9 +127,9 @@ END
 @test "a sequence record is checked when --sequence names a stream" {
     prepare
     tdf-inspect --set "sequence=${VILLIN}?" villin.fa >bad.tdf
-    all_refuse bad.tdf "residue 37 of the record's sequence is not one of" "${FASTA_READERS[@]:1:5}"
+    all_refuse bad.tdf "residue 37 of the record's sequence is not one of" "${FASTA_READERS[@]:1}"
     tdf-inspect --set id= villin.fa >nameless.tdf
-    all_refuse nameless.tdf "--sequence takes a FASTA file" "${FASTA_READERS[@]:4:2}"
+    all_refuse nameless.tdf "--sequence takes a FASTA file" "${FASTA_READERS[@]:4}"
 }
 
 @test "an alignment as it is typed gives the clean file's result, and a bad one its place and cause" {

@@ -205,7 +205,9 @@ bool language_open(const LanguageFiles *language, bool prepared, bool thorough, 
 bool language_load(const char *name, const Record *model, const char *cache, bool prepared, Record *weights,
                    char **folder, Error *error) {
     LanguageFiles files;
-    bool done = language_locate(&files, model, cache, error) || error_prefix(error, "%s", name);
+    bool done = language_locate(&files, model, cache, error) && files.folder;
+    if (!done)
+        error_prefix(error, "%s", name);
     if (done && !language_open(&files, prepared, false, weights, error)) {
         Error cause = *error;
         bool fetched = access(files.folder, F_OK) == 0;

@@ -208,12 +208,15 @@ bool dataset_load(Dataset *data, const TrainSettings *s, Error *error) {
     return true;
 }
 
+static void samples_destroy(Samples *samples) {
+    for (int k = 0; k < samples->count; k++)
+        sample_destroy(&samples->items[k]);
+    free(samples->items);
+}
+
 void dataset_destroy(Dataset *data) {
-    for (Samples *set = &data->training; set; set = set == &data->training ? &data->validation : NULL) {
-        for (int k = 0; k < set->count; k++)
-            sample_destroy(&set->items[k]);
-        free(set->items);
-    }
+    samples_destroy(&data->training);
+    samples_destroy(&data->validation);
     free(data->reach);
 }
 

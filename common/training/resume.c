@@ -67,7 +67,8 @@ bool resume_load(Trainer *t, History *history, Error *error) {
                       "%s is of a run with other chains, weights or options; repeat that run to finish it, or "
                       "give --overwrite to start again",
                       path);
-    if (done && (done = transfer(t, &record, false, error))) {
+    done = done && log && transfer(t, &record, false, error);
+    if (done) {
         t->optimiser.steps = (int)CLAMP(record_integer(&record, "steps_done", 0), 0, INT32_MAX - 1);
         history->seconds = 1e-3 * (double)record_integer(&record, "milliseconds", 0);
         free(history->log);

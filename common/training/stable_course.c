@@ -69,14 +69,13 @@ static bool plan_lora(Trainer *t, const Record *weights, const char *attention, 
 static bool plan_variables(Trainer *t, Error *error) {
     StableCourse *p = t->state;
     const Stable *s = p->model->stable;
-    const Record *whole = p->parts & PART(VAE)    ? &s->decoder.weights
-                          : p->parts & PART(UNET) ? &s->denoiser.weights
-                                                  : NULL;
+    bool whole = p->parts & (PART(VAE) | PART(UNET));
+    const Record *weights = p->parts & PART(VAE) ? &s->decoder.weights : &s->denoiser.weights;
     Rule rule = {whole ? METHOD_MUON : METHOD_ADAMW, .rate = t->settings->rate ? t->settings->rate
                                                              : whole           ? WHOLE_RATE
                                                                                : LORA_RATE};
-    for (int k = 0; whole && k < whole->count; k++)
-        plan_add(&t->plan, "", whole->arrays[k], rule);
+    for (int k = 0; whole && k < weights->count; k++)
+        plan_add(&t->plan, "", weights->arrays[k], rule);
     bool done = !(p->parts & PART(TEXT_LORA)) || plan_lora(t, &s->text.weights, ".self_attn.", "", rule, error);
     for (Plane map = 0; done && p->parts & PART(UNET_LORA) && map < MAPS; map++) {
         char *owner = stable_files_owner(map);

@@ -40,9 +40,7 @@ def main():
                 np.stack([record["contacts"], apart < CONTACT], -1)[np.triu(np.isfinite(apart), NEAREST)]
             )
     couplings, contacts = np.mean(precisions, 0)
-    print(
-        f"# {len(tables)} alignments: precision of couplings {couplings:.3f}, of contacts {contacts:.3f}"
-    )
+    print(f"# {len(tables)} alignments: precision of couplings {couplings:.3f}, of contacts {contacts:.3f}")
     print("predicted\tobserved\tpairs")
     table = np.concatenate(tables)
     bins = np.digitize(table[:, 0], [0.03, 0.1, 0.3, 0.5, 0.7, 0.9])

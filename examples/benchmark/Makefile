@@ -46,7 +46,7 @@ $(OUT)/runs/%/stamp: FORCE
 $(OUT)/runs/score/stamp: export COMMAND := tdf-score
 .SECONDEXPANSION:
 $(OUT)/runs/%.tsv: $(OUT)/runs/%.pdb $(OUT)/targets/$$(notdir $$*).native $(OUT)/runs/score/stamp
-	@if [ -s $< ]; then tdf-score $< $(word 2,$^); fi >$@.part
+	@if [ -s $< ]; then tdf-score $(PAIRING) $< $(word 2,$^); fi >$@.part
 	@mv $@.part $@
 
 # $(eval $(call study,NAME,RUNS,IDS)) has the runs score those targets, and writes NAME/scores.tsv and

@@ -62,6 +62,7 @@ $(foreach n,$(COUNTS),$(eval $(call run,threaded-$n,tdf,$(THREAD) --max-template
 $(foreach n,$(COUNTS),$(eval $(call run,templates-$n,pdb,$(PREDICT) $(call records,threaded-$n))))
 $(eval $(call run,structural,pdb,$(THREAD) --native $(NATIVE) $(SEQUENCE) | $(PREDICT)))
 
+$(OUT)/runs/template/%.tsv: PAIRING = --align structure
 $(eval $(call study,templates,default templates-5 structural template,$(IDS)))
 study-templates: $(OUT)/templates/summary.tsv
 	$(call plot,versus,versus,default,templates-5 structural)

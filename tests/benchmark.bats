@@ -189,3 +189,13 @@ print("".join(gemmi.find_tabulated_residue(name).one_letter_code for name in ent
         holds "$(tdf-geom $native | "$BUILD/examples/embed-geometry" | tdf-score - $native | field rmsd) < 1"
     done
 }
+
+@test "the LoRA study trains both ways, clear of the targets, and only once" {
+    fasta ubiquitin "${UBIQUITIN:0:24}" villin "$VILLIN" | tdf-predict --model base | tdf-chains >chains.tdf
+    bench study-lora LONGEST=31 TRAINING=chains.tdf TRAIN_OPTIONS="--steps 2 --batch 1"
+    [ "$(field run <work/lora/scores.tsv)" = "scratch lora default" ]
+    grep -qx "${VILLIN:0:31}" work/training/targets.fa
+    [ "$(grep -h ' digest:' work/runs/{scratch,lora,default}/T1033-D1.pdb | sort -u | wc -l)" = 3 ]
+    bench study-lora LONGEST=31 TRAINING=chains.tdf TRAIN_OPTIONS="--steps 2 --batch 1"
+    [ "$(cat made)" = "" ]
+}

@@ -12,6 +12,7 @@ export LC_ALL = C
 export OMP_NUM_THREADS ?= $(if $(filter -j%,$(MAKEFLAGS)),1,$(shell nproc))
 
 .PHONY: benchmark FORCE
+.DELETE_ON_ERROR:
 .SECONDARY:
 
 benchmark:

@@ -3,9 +3,10 @@
 STUDIES = viral geometry cost samplers confidence ablations lora embeddings templates template-count decoys
 .PHONY: $(STUDIES:%=study-%)
 
-ifneq ($(filter study-geometry study-templates study-template-count,$(MAKECMDGOALS)),)
-$(if $(TEMPLATES),,$(error This study needs TEMPLATES, a library from tdf-chains))
-endif
+# $(call need,VARIABLE,STUDIES)
+need = $(foreach goal,$(filter $(2:%=study-%),$(MAKECMDGOALS)),$(if $($1),,$(error $(goal) needs $1, a stream from tdf-chains)))
+$(call need,TEMPLATES,geometry templates template-count)
+$(call need,TRAINING,lora)
 
 # TDFold: the viral domains of its table 1.
 VIRAL = $(filter $(shell cut -f 1 $(HERE)/viral.tsv),$(IDS))
@@ -53,6 +54,30 @@ $(eval $(call run,no-folder,pdb,embed-geometry $(call records,geometry)))
 $(eval $(call run,no-relaxation,pdb,$(PREDICT) --no-relax $(call records,geometry)))
 $(eval $(call study,ablations,default no-language one-step no-folder no-relaxation,$(IDS)))
 study-ablations: $(OUT)/ablations/summary.tsv
+	$(call plot,boxes,runs)
+
+# TDFold: a LoRA on the trained generator against a generator from scratch, after the same steps on the chains
+# TRAINING, less those that resemble a target. A checkpoint from before the stamp is of another run.
+TRAIN_OPTIONS ?= --steps 1000
+TRAIN = tdf-train --quiet --model $(MODEL) --exclude $(OUT)/training/targets.fa $(TRAIN_OPTIONS) '$(TRAINING)'
+$(OUT)/training/targets.fa: $(IDS:%=$(OUT)/targets/%.fasta) $(OUT)/targets.tsv
+	@mkdir -p $(@D)
+	@tdf-inspect --metadata $(filter %.fasta,$^) | awk -F '\t' '$$2 == "sequence" { print ">" $$1 "\n" $$3 }' >$@
+
+$(OUT)/runs/train-lora/%: export COMMAND := $(TRAIN) --train unet-lora
+$(OUT)/runs/train-scratch/%: export COMMAND := $(TRAIN) --fresh generator
+$(OUT)/runs/train-lora/stamp $(OUT)/runs/train-scratch/stamp: $(OUT)/training/targets.fa
+$(OUT)/runs/train-%/weights.safetensors: $(OUT)/runs/train-%/stamp
+	@echo "train $*"
+	@rm -f $@ && { [ $@.checkpoint -nt $< ] || rm -f $@.checkpoint; }
+	@$(COMMAND) --log $(@D)/log.tsv -o $@
+
+trained = $(OUT)/runs/train-$1/weights.safetensors
+$(foreach name,lora scratch,$(eval $(OUT)/runs/$(name)/stamp: $(call trained,$(name))))
+$(eval $(call run,lora,pdb,$(PREDICT) --lora $(call trained,lora) $(SEQUENCE)))
+$(eval $(call run,scratch,pdb,$(PREDICT) --model $(call trained,scratch) $(SEQUENCE)))
+$(eval $(call study,lora,scratch lora default,$(IDS)))
+study-lora: $(OUT)/lora/summary.tsv
 	$(call plot,boxes,runs)
 
 # RaptorXFold: templates from the library TEMPLATES, by threading or by their likeness to the native.

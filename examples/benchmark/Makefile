@@ -17,11 +17,13 @@ export OMP_NUM_THREADS ?= $(if $(filter -j%,$(MAKEFLAGS)),1,$(shell nproc))
 
 benchmark:
 
-# `gather` brings the sets and the peers' models into $(OUT), and touches only what has changed.
+# `gather` brings the sets and the peers' models into $(OUT), and touches only what has changed. One study has no set.
 setting = $1='$(subst ','\'',$(value $1))'
+ifneq ($(MAKECMDGOALS),study-cost)
 $(shell $(foreach name,SET PEERS LONGEST EVERY PDB_URL,$(call setting,$(name))) $(HERE)/gather $(OUT))
 $(if $(filter 0,$(.SHELLSTATUS)),,$(error The targets could not be gathered))
 include $(OUT)/targets.mk
+endif
 
 # In a command, {} stands for a target's id.
 SEQUENCE = $(OUT)/targets/{}.fasta

@@ -30,6 +30,8 @@ static bool read_options(Lora *lora, json_t *options, Error *error) {
         const char *name = lora_bare_name(key);
         if (text_equal(name, "lora_alpha"))
             lora->alpha = json_number_value(value);
+        if (text_equal(name, "lora_alpha") && !json_is_number(value))
+            return error_set(error, "the lora_alpha of %s is not a number", lora->path);
         lora->by_root = lora->by_root || (text_equal(name, "use_rslora") && json_is_true(value));
         if (text_equal(name, "alpha_pattern") && json_object_size(value))
             return error_set(error, "%s has an alpha for each layer, which is not supported", lora->path);

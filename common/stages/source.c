@@ -47,17 +47,3 @@ Arrival source_read(Source *source, Record *record) {
         source_close(source);
     return (Arrival){!source->input && source->next_path >= source->paths.count, upstream};
 }
-
-bool source_read_sequences(const char *path, Record **records, int *count, Error *error) {
-    Source source = {.paths = {&path, 1}};
-    bool sound = true;
-    for (bool last = false; sound && !last;) {
-        Record *record = APPEND(*records, *count);
-        *record = (Record){0};
-        last = source_read(&source, record).last;
-        sound = (kind_of(record) == KIND_SEQUENCE && record_get(record, "sequence")) ||
-                error_set(error, "%s", record_get_or(record, "error", "--sequence takes a FASTA file"));
-    }
-    source_close(&source);
-    return sound;
-}

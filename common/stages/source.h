@@ -25,6 +25,3 @@ typedef struct {
 /* Gives at least one record. Call it again until one is the last. */
 Arrival source_read(Source *source, Record *record);
 void source_close(Source *source);
-
-/* Every sequence of a FASTA file, all of which must be sound. The list is the caller's, whatever the result. */
-bool source_read_sequences(const char *path, Record **records, int *count, Error *error);

@@ -11,7 +11,7 @@
 #include "protein/align.h"
 #include "protein/geometry.h"
 #include "stages/library.h"
-#include "stages/source.h"
+#include "stages/sequences.h"
 #include "tensor/parameters.h"
 #include "training/kinship.h"
 
@@ -125,8 +125,10 @@ static int drop(Samples *samples, const bool *marked) {
 static bool exclude(Dataset *data, const char *path, Error *error) {
     Record *tests = NULL;
     int count = 0;
-    bool done = source_read_sequences(path, &tests, &count, error), *alike = NEW(bool, data->training.count);
+    bool done = sequences_read(path, &tests, &count, error), *alike = NEW(bool, data->training.count);
     for (int k = 0; k < count; k++) {
+        done = done && (kind_of(&tests[k]) != KIND_ERROR ||
+                        error_set(error, "%s", record_get_or(&tests[k], "error", path)));
         if (done)
             kinship_mark(record_get(&tests[k], "sequence"), data->training, alike);
         data->digest = weights_join_digests(data->digest.hex, record_get_or(&tests[k], "sequence", ""));

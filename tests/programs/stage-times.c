@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/machine.h"
-#include "stages/source.h"
+#include "stages/sequences.h"
 #include "stages/stage.h"
 #include "tensor/device.h"
 
@@ -197,8 +197,8 @@ int main(int argc, char **argv) {
     Record *records = NULL;
     Backend *backend = device_open(settings->device, settings->precision, &error);
     Session session = {settings, .context = context_create(backend)};
-    bool done = backend && source_read_sequences(settings->inputs.count ? settings->inputs.items[0] : "-",
-                                                 &records, &count, &error);
+    bool done = backend && sequences_read(settings->inputs.count ? settings->inputs.items[0] : "-", &records,
+                                          &count, &error);
     if (done)
         start_watching(backend, request.operations);
     puts("length\twork\tms\tGOP on bytes\tother GOP\tplanned MB");

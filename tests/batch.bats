@@ -235,7 +235,7 @@ killed_at() {
 
 @test "a terminal shows how many are done and the time left" {
     needs_program script
-    for _ in {1..2000}; do fasta a "$UBIQUITIN"; done | awk '/^>/ { $0 = $0 NR } 1' >many.fa
+    for _ in {1..2000}; do fasta a "$VILLIN"; done | awk '/^>/ { $0 = $0 NR } 1' >many.fa
     script -qfc 'echo $$ >pid; exec tdf-predict --model base --threads 1 --outdir models many.fa' screen </dev/null >/dev/null &
     eventually grep -qE '[0-9]+/2000, [0-9]+:[0-9]{2}:[0-9]{2} left; a[0-9]+: ' screen || failed=1
     kill "$(cat pid)"

@@ -42,6 +42,10 @@ changed() {
     { tdf-inspect --compare "$1" "$2" || true; } | awk -F '\t' '$NF ~ /different/' | grep -oE '(generator|adapter|folder)\.' | sort -u | xargs
 }
 
+too_slow_for_asan() {
+    [[ $BUILD != *sanitized* ]] || skip "takes minutes under ASan; the other tests reach the same code"
+}
+
 with_language() {
     random_model small
     tdf-fetch --from small small.safetensors
@@ -53,6 +57,7 @@ with_stable() {
 }
 
 @test "the losses, the gradients and the optimiser's step match the reference's trainer" {
+    too_slow_for_asan
     needs_shared reference
     needs_python torch safetensors
     step=("$BUILD/tests/pair-gradients" chains.tdf --crop 24 --lengths 24-99 --batch 6 --rate 1e-3 --precision f32 -o step.tdf)
@@ -64,6 +69,7 @@ with_stable() {
 }
 
 @test "networks of other sizes learn from nothing, and then predict what they learnt" {
+    too_slow_for_asan
     tiny --validate chains.tdf --rate 1e-2 --steps 150 --every 50 --log log.tsv -o learnt.safetensors
     for loss in generator trace frames peptide residue; do falls log.tsv validation $loss 0.8; done
     falls log.tsv validation scl 0.97
@@ -75,21 +81,23 @@ with_stable() {
 }
 
 @test "a killed run, a stopped one and one on other threads all give the same bytes" {
-    tiny --steps 60 --every 5 --threads 1 -o whole.safetensors
-    tiny --steps 60 --minutes 0.001 --threads 3 -o stopped.safetensors 2>err
+    steps=60
+    [[ $BUILD != *sanitized* ]] || steps=10
+    tiny --steps $steps --every 5 --threads 1 -o whole.safetensors
+    tiny --steps $steps --minutes 0.001 --threads 3 -o stopped.safetensors 2>err
     grep "the time is up" err
     refused 1 "other chains, weights or options" tiny --steps 61 -o stopped.safetensors
-    tiny --steps 60 --threads 2 -o stopped.safetensors
+    tiny --steps $steps --threads 2 -o stopped.safetensors
     cmp whole.safetensors stopped.safetensors
-    tdf-train chains.tdf --model ./tiny.safetensors --batch 2 --steps 60 --every 1 --log log.tsv -o killed.safetensors &
+    tdf-train chains.tdf --model ./tiny.safetensors --batch 2 --steps $steps --every 1 --log log.tsv -o killed.safetensors &
     eventually grep -q '^3' log.tsv
     kill -9 $!
     wait $! || true
     [ ! -e killed.safetensors ]
-    tiny --steps 60 --every 1 --log log.tsv -o killed.safetensors 2>err
+    tiny --steps $steps --every 1 --log log.tsv -o killed.safetensors 2>err
     grep "resuming from step [1-9]" err
     cmp whole.safetensors killed.safetensors
-    [ "$(tail -n +2 log.tsv | cut -f 1 | xargs)" = "$(seq 60 | xargs)" ]
+    [ "$(tail -n +2 log.tsv | cut -f 1 | xargs)" = "$(seq $steps | xargs)" ]
 }
 
 @test "what is frozen stays as it was, and a result is not overwritten unasked" {
@@ -112,7 +120,7 @@ with_stable() {
     paste log.tsv plain.tsv | awk 'NR > 1 && ($5 - $11) ^ 2 > 1e-3 { exit 1 }'
     tdf-train chains.tdf --model ./first.safetensors --rate 1e-9 --steps 1 -o same.safetensors
     tdf-inspect --compare first.safetensors --tolerance 1e-3 --tensor adapter.maps.weight --tensor adapter.state.bias same.safetensors
-    tdf-predict --model ./same.safetensors a.fa | grep -q ^ATOM
+    tdf-predict --model ./same.safetensors a.fa | grep -c ^ATOM
 }
 
 @test "each LoRA learns, and --lora gives the model that training saw" {
@@ -193,5 +201,5 @@ with_stable() {
     "${train[@]}" --model ./own --train vae --steps 40 --every 20 --log log.tsv --overwrite -o own
     falls log.tsv training pixels 0.9
     diff -r sd before
-    tdf-predict --model ./own --steps 2 a.fa | grep -q ^ATOM
+    tdf-predict --model ./own --steps 2 a.fa | grep -c ^ATOM
 }

@@ -12,7 +12,7 @@ example() {
 }
 
 @test "the pipe gives tdf-predict's model, and its figures" {
-    example pipe | grep -q geometry
+    example pipe | grep geometry
     tdf-predict --model base "$BATS_FILE_TMPDIR/my seq.fa" | cmp - "my folder/model.pdb"
     [ -s "my folder/maps.png" ]
     [ -s "my folder/plddt.png" ]

@@ -2,7 +2,6 @@
 load common
 
 VILLIN_MUTANT=MLTDEEFRAVFGMSRSAYANMPIWKQQQLKREKGLFX
-export LSAN_OPTIONS=suppressions=$ROOT/tests/fontconfig.supp:print_suppressions=0
 
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return

@@ -45,7 +45,7 @@ hhr() {
     library
     head -c -10 library.tdf >cut.tdf
     refused 1 "cut or damaged" tdf-thread --library cut.tdf villin.fa
-    refused 1 "tdf-chains makes a library" tdf-thread --library villin.pdb villin.fa
+    refused 1 "tdf-chains makes chain records" tdf-thread --library villin.pdb villin.fa
     refused 1 "not the 'chain' records" tdf-thread --library generated.tdf villin.fa
     refused 1 "needs 'present'" tdf-thread --library <(tdf-inspect --set sequence=MKVL library.tdf) villin.fa
     refused 1 "atoms that its kind lacks" \

@@ -72,7 +72,7 @@ static int64_t survey(const Intake *intake, int64_t **costs) {
     int64_t count = 0;
     while (!scout.ended) {
         Piece piece;
-        if (read_any(&scout, &piece))
+        if (read_any(&scout, &piece) || !count)
             *APPEND(*costs, count) = 0;
         (*costs)[count - 1] += piece.cost;
         piece_destroy(&piece);

@@ -98,6 +98,25 @@ same_as_small() {
     tdf-msa a.fa | tdf-predict --until decode | tdf-inspect --tensor dist --compare <(tdf-predict --until decode a.fa)
 }
 
+@test "rows that have drifted to another family are left out, and the query's relatives stay" {
+    needs_python numpy safetensors
+    fasta q "$UBIQUITIN" near "${UBIQUITIN//[KL]/R}" >own.a3m
+    { cat own.a3m && oracle alignments strangers "$UBIQUITIN" 50; } | tdf-msa -o drifted.tdf 2>err
+    grep -F 'q: its alignment has drifted to another family, so 60 of 62 rows are left out' err
+    tdf-msa own.a3m | cmp - drifted.tdf
+}
+
+@test "a remote family that spans the query is evidence for base alone" {
+    needs_python numpy safetensors
+    fasta q "$UBIQUITIN" >q.fa
+    { cat q.fa && oracle alignments strangers "$UBIQUITIN" 76; } | tdf-msa -o remote.tdf 2>err
+    [ ! -s err ]
+    [ "$(metadata msa_rows remote.tdf)" = 61 ]
+    run -1 tdf-inspect --tensor pair --compare <(tdf-encode --model base q.fa) <(tdf-encode --model base remote.tdf)
+    needs_language
+    tdf-encode remote.tdf | tdf-inspect --tensor pair --compare <(tdf-encode q.fa)
+}
+
 @test "the MSA embedding is the mean of ESM-2's readings of the rows, with gaps filled" {
     needs_language
     needs_python numpy safetensors

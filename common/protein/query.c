@@ -5,13 +5,9 @@
 
 #include "base/memory.h"
 #include "protein/align.h"
-#include "protein/msa.h"
+#include "protein/profile.h"
 
-/* The amino acids' shares of all residues, as BLOSUM62 implies them. */
-static const float BACKGROUND[AMINO_ACIDS] = {.074f, .052f, .045f, .054f, .025f, .034f, .054f,
-                                              .074f, .026f, .068f, .099f, .058f, .025f, .047f,
-                                              .039f, .057f, .051f, .013f, .032f, .073f};
-static const float PSEUDOCOUNTS = 10, OWN_SHARE = 0.25f; /* the latter: of the query's own residue */
+static const float OWN_SHARE = 0.25f; /* of the query's own residue, in a column's scores */
 
 enum { NEAREST_RESTRAINED = 3, MOST_RESTRAINED = 160 }; /* in residues apart; of one residue */
 static const float FURTHEST_RESTRAINT = 16, TOLERANCE = 3, SURE_INTERVAL = 4; /* Å */
@@ -19,25 +15,11 @@ static const float INTERVAL_SHARE =
     1.0f / 3; /* of a distance's 10% to 90% interval, which adds to the tolerance */
 static const float RESTRAINT_WEIGHT = 0.5f; /* half bits */
 
-/* As in PSI-BLAST: the column's frequencies, with BLOSUM62's for them as pseudocounts. For a lone residue that
- * is its row of BLOSUM62. */
-static void score_column(const float *shares, int kind, float *scores) {
-    float f[AMINO_ACIDS], total = 0, entropy = 0;
-    for (int a = 0; a < AMINO_ACIDS; a++)
-        total += f[a] = MAX(shares[a], 0);
-    for (int a = 0; total > 0 && a < AMINO_ACIDS; a++) {
-        f[a] /= total;
-        entropy -= f[a] > 0 ? f[a] * logf(f[a]) : 0;
-    }
-    float observed = expf(entropy);
-    for (int a = 0; total > 0 && a < AMINO_ACIDS; a++) {
-        float expected = 0;
-        for (int b = 0; b < AMINO_ACIDS; b++)
-            expected += f[b] * exp2f((float)align_similarity(a, b) / 2);
-        float odds =
-            ((observed - 1) * f[a] / BACKGROUND[a] + PSEUDOCOUNTS * expected) / (observed - 1 + PSEUDOCOUNTS);
-        scores[a] = (1 - OWN_SHARE) * 2 * log2f(odds) + OWN_SHARE * (float)align_similarity(kind, a);
-    }
+static void score_column(const float *shares, float *scores) {
+    float family[AMINO_ACIDS];
+    if (profile_score_column(shares, family))
+        for (int a = 0; a < AMINO_ACIDS; a++)
+            scores[a] = (1 - OWN_SHARE) * family[a] + OWN_SHARE * scores[a];
 }
 
 /* A histidine tag and its linker are in thousands of unrelated structures, so matching them earns nothing. */
@@ -79,7 +61,7 @@ Query query_create(const char *sequence, const float *frequencies, const Geometr
         for (int a = 0; a < RESIDUE_KINDS; a++)
             query.profile[i][a] = (float)align_similarity(query.chain.residues[i].kind, a);
         if (frequencies)
-            score_column(frequencies + i * AMINO_ACIDS, query.chain.residues[i].kind, query.profile[i]);
+            score_column(frequencies + i * AMINO_ACIDS, query.profile[i]);
     }
     mask_tags(&query, sequence);
     if (geometry) {

@@ -6,7 +6,9 @@
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "formats/msa_read.h"
+#include "protein/drift.h"
 #include "stages/contact_maps.h"
 #include "stages/sequences.h"
 #include "stages/sink.h"
@@ -44,13 +46,30 @@ static bool fit_to(Msa *msa, const char *query, const char *sequence, Error *err
                      msa->length, query, length, sequence);
 }
 
-static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *record, Error *error) {
+/* Gives the effective number of the rows that are left. */
+static float keep_sound_rows(Msa *msa, const Record *record, bool *remote) {
     msa_filter(msa);
     float effective = msa_weigh(msa);
+    FamilyKind family = drift_judge(msa);
+    *remote = family == FAMILY_REMOTE;
+    if (family != FAMILY_FOREIGN)
+        return effective;
+    int before = msa->depth;
+    drift_remove(msa);
+    const char *id = record_get_or(record, "id", "");
+    error_report("%.*s: its alignment has drifted to another family, so %d of %d rows are left out",
+                 (int)text_fit(id, 80), id, before - msa->depth, before);
+    return msa_weigh(msa);
+}
+
+/* ESM-2 knows a query better than a remote family does, so that is evidence only for models without it. */
+static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *record, Error *error) {
+    bool remote;
+    float effective = keep_sound_rows(msa, record, &remote);
     record_set(record, "msa_rows", "%d", msa->depth);
     record_set(record, "msa_effective", "%.1f", effective);
-    float per_column = effective / (float)msa->length;
-    int depth = settings->depth ? settings->depth : per_column < DEEP ? SHALLOW_DEPTH : 1;
+    bool shallow = !remote && effective < DEEP * (float)msa->length;
+    int depth = settings->depth ? settings->depth : shallow ? SHALLOW_DEPTH : 1;
     Array rows = {"rows", TYPE_U8, 2, {depth, msa->length}, NULL};
     float *profile =
         record_add(record, (Array){"profile", TYPE_F32, 2, {msa->length, AMINO_ACIDS}, NULL}, error);
@@ -59,7 +78,15 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     msa_profile(msa, profile);
     rows.shape[0] = msa_diverse_rows(msa, (int)rows.shape[0], rows.data);
     record_borrow(record, rows);
-    return effective < LEAST_FOR_CONTACTS || contact_maps_add(msa, settings->keep_couplings, record, error);
+    if (effective < LEAST_FOR_CONTACTS)
+        return true;
+    if (!contact_maps_add(msa, settings->keep_couplings, record, error))
+        return false;
+    if (remote) {
+        const Array *odds = record_find(record, "odds");
+        memset(odds->data, 0, array_bytes(odds));
+    }
+    return true;
 }
 
 bool homologues_attach(const EvidenceSettings *settings, const char *path, Record *record, Error *error) {

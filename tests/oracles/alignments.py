@@ -28,6 +28,16 @@ def family(query, depth, seed):
         print(f">{f'row{number}' if number else 'query'}\n" + "".join(LETTERS[k] for k in row))
 
 
+def strangers(query, covered):
+    """Rows of another family, which share every third of the query's first `covered` residues by chance."""
+    random = np.random.default_rng(0)
+    centre = np.array([LETTERS.index(letter) for letter in query[: int(covered)]])
+    centre = np.where(np.arange(len(centre)) % 3, random.integers(20, size=len(centre)), centre)
+    for number in range(60):
+        row = np.where(random.random(len(centre)) < 0.3, random.integers(20, size=len(centre)), centre)
+        print(f">stranger{number}\n" + "".join(LETTERS[k] for k in row).ljust(len(query), "-"))
+
+
 def corrected(scores):
     return scores - np.outer(scores.sum(0), scores.sum(0)) / scores.sum()
 
@@ -112,4 +122,4 @@ def mean(pooled, *singles):
 
 
 if __name__ == "__main__":
-    {"family": family, "check": check, "network": network, "mean": mean}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (family, strangers, check, network, mean)}[sys.argv[1]](*sys.argv[2:])

@@ -86,6 +86,12 @@ redone() {
     [ "$(redone "${evidence[@]}")" = "" ]
     fasta a "$VILLIN" other "Y${VILLIN:1}" >alignments/a.a3m
     [ "$(redone "${evidence[@]}")" = a.pdb ]
+    mkdir own
+    cat "$ROOT/models/contacts.safetensors" >own/contacts.safetensors
+    [ "$(TDFOLD_MODELS=own redone "${evidence[@]}")" = "" ]
+    tdf-inspect --set hints_for=other "$ROOT/models/contacts.safetensors" -o own/contacts.safetensors
+    [ "$(TDFOLD_MODELS=own redone "${evidence[@]}")" = "a.pdb b.pdb" ]
+    "${evidence[@]}"
     golden esm2-650m features | tdf-fold >templates/a.pdb
     [ "$(redone "${evidence[@]}")" = a.pdb ]
     [ "$(redone "${evidence[@]}" --report chosen.tsv)" = "a.pdb b.pdb" ]

@@ -9,7 +9,9 @@
 #include "tensor/device.h"
 #include "tensor/ops.h"
 
-static const char WEIGHTS[] = "contacts";
+char *contact_maps_weights(Error *error) {
+    return model_path("contacts", error);
+}
 
 /* Copies the tensor's last `rank` axes into the record. */
 static void put(Context *c, Record *record, const char *name, Tensor t, int rank) {
@@ -68,7 +70,7 @@ bool contact_maps_add(const Msa *msa, bool keep, Record *record, Error *error) {
     Backend *backend = device_open("cpu", PRECISION_F32, error);
     if (!backend)
         return false;
-    ModelFile file = {.path = model_path(WEIGHTS, error)};
+    ModelFile file = {.path = contact_maps_weights(error)};
     file.parameters = parameters_create(backend, &file.record);
     bool done = file.path && weights_open(file.path, &file.record, &file.digest, error);
     if (done) {

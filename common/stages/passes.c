@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "formats/msa_read.h"
+#include "stages/contact_maps.h"
 #include "stages/homologues.h"
 #include "stages/named.h"
 
@@ -89,8 +90,10 @@ static Outcome run(Session *s, Threader *threader, Record *record, const Deliver
 static char **files(const EvidenceSettings *settings, const Record *record, int *count) {
     char **paths = NULL;
     int n = 0;
-    if (settings->msa)
+    if (settings->msa) {
         *APPEND(paths, n) = evidence_path(settings->msa, record, MSA_ENDINGS);
+        *APPEND(paths, n) = contact_maps_weights(&(Error){0});
+    }
     if (settings->hhr)
         *APPEND(paths, n) = named_report_path(settings->hhr, record);
     if (settings->native)

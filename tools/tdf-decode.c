@@ -9,5 +9,7 @@ int main(int argc, char **argv) {
         .example = "tdf-encode seq.fa | tdf-diffuse | tdf-decode --png maps -o geometry.tdf",
         .tables = {EXPORT_OPTIONS, COMMON_OPTIONS},
     };
-    return tool_main(&command, settings_default(STAGE_DECODE, STAGE_DECODE), argc, argv);
+    Settings settings = settings_default(STAGE_DECODE, STAGE_DECODE);
+    settings.exporter = exports_write_as;
+    return tool_main(&command, settings, argc, argv);
 }

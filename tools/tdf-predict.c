@@ -21,5 +21,6 @@ int main(int argc, char **argv) {
     Settings settings = settings_default(STAGE_ENCODE, STAGE_FOLD);
     settings.resumes = true;
     settings.passes = &PASSES;
+    settings.exporter = exports_write_as;
     return tool_main(&command, settings, argc, argv);
 }

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 /* Copies what follows `label` on the first line that starts with it. */
@@ -101,6 +102,11 @@ __attribute__((constructor(101))) static void wait_briefly(void) {
 
 void machine_use_threads(int requested) {
     omp_set_num_threads(requested ? requested : (int)fmin(omp_get_max_threads(), tightest("cpu", group_cores)));
+}
+
+void machine_start_threads(void) {
+#pragma omp parallel
+    free(NEW(char, 1)); /* each gets its own heap too */
 }
 
 size_t machine_free_memory(void) {

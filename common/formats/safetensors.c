@@ -169,7 +169,7 @@ static bool parse_file(uint8_t *bytes, size_t size, Record *record, Error *error
     return true;
 }
 
-bool safetensors_map(const char *path, Record *record, Error *error) {
+static bool map_file(const char *path, Storage *file, Error *error) {
     struct stat status;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hold us up */
     if (descriptor < 0)
@@ -185,8 +185,28 @@ bool safetensors_map(const char *path, Record *record, Error *error) {
     if (bytes == MAP_FAILED)
         return error_set(error, "%s: %s", path, cause);
     madvise(bytes, size, MADV_HUGEPAGE); /* read in large pages, ESM-2 takes no time to map and unmap */
-    record_own(record, (Storage){bytes, size});
-    return parse_file(bytes, size, record, error) || error_prefix(error, "%s", path);
+    *file = (Storage){bytes, size};
+    return true;
+}
+
+bool safetensors_map(const char *path, Record *record, Error *error) {
+    Storage file = {0};
+    if (!map_file(path, &file, error))
+        return false;
+    record_own(record, file);
+    return parse_file(file.block, file.mapped, record, error) || error_prefix(error, "%s", path);
+}
+
+bool safetensors_lacks(const char *path, const char *name) {
+    Storage file = {0};
+    if (!map_file(path, &file, &(Error){0}))
+        return false;
+    size_t length = header_length(file.block);
+    const char *header = (const char *)file.block + PREFIX;
+    bool lacks = length && PREFIX + length <= file.mapped && !memmem(header, length, name, strlen(name)) &&
+                 !memmem(header, length, "\\u00", strlen("\\u00"));
+    munmap(file.block, file.mapped);
+    return lacks;
 }
 
 /* The order of writing: wide types first, so that every array is aligned for a reader that maps the file. */

@@ -25,5 +25,6 @@ bool exports_prepare(const ExportSettings *settings, Error *error); /* makes the
 bool exports_write(const ExportSettings *settings, Names *names, const Record *geometry, Error *error);
 
 /* The same under a name from names_reserve; and whether that name's first files are there. */
-bool exports_write_as(const ExportSettings *settings, const char *name, const Record *geometry, Error *error);
+typedef bool Exporter(const ExportSettings *settings, const char *name, const Record *geometry, Error *error);
+Exporter exports_write_as;
 bool exports_exist(const ExportSettings *settings, const char *name, bool sampled);

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-static const char ENDING[] = ".safetensors";
+static const char ENDING[] = ".safetensors", FOLDER_TENSOR[] = "folder.scl.fuse.weight";
 
 static bool is_path(const char *name) {
     return strchr(name, '/') || text_ends(name, ENDING);
@@ -119,8 +119,9 @@ bool model_check_file(const ModelFile *file, Error *error) {
 char *model_folder_path(const char *name, Error *error) {
     char *own = model_is_folder(name) ? text_format("%s/", name) : model_path(name, error);
     Record record = {0};
-    bool readable = own && (model_is_folder(own) || safetensors_map(own, &record, error));
-    bool inside = record_find(&record, "folder.scl.fuse.weight");
+    bool readable = own && (model_is_folder(own) || safetensors_lacks(own, FOLDER_TENSOR) ||
+                            safetensors_map(own, &record, error));
+    bool inside = record_find(&record, FOLDER_TENSOR);
     record_destroy(&record);
     if (readable && inside)
         return own;

@@ -17,6 +17,7 @@ typedef struct {
     Stage first, last;           /* the stages to run */
     bool resumes;                /* a record that has passed some of them goes through the rest */
     const struct Passes *passes; /* tdf-predict's; else NULL */
+    Exporter *exporter;          /* for a tool that has EXPORT_OPTIONS */
     Texts inputs;
     Range shard; /* I and N, or zeros */
     bool overwrite;

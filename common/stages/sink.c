@@ -5,18 +5,20 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/text.h"
 
-static void *watch(void *unused) {
-    struct pollfd pipe = {.fd = STDOUT_FILENO}; /* only errors are asked for */
-    while (poll(&pipe, 1, -1) < 0 && errno == EINTR)
+static void *watch(void *sink) {
+    struct pollfd events[] = {{.fd = STDOUT_FILENO}, /* only errors are asked for */
+                              {((Sink *)sink)->stop, POLLIN, 0}};
+    while (poll(events, COUNT(events), -1) < 0 && errno == EINTR)
         continue;
-    if (pipe.revents & POLLERR)
+    if (events[0].revents & POLLERR)
         kill(getpid(), SIGPIPE);
-    return unused;
+    return NULL;
 }
 
 static bool goes_to_pipe(const Sink *sink) {
@@ -25,15 +27,19 @@ static bool goes_to_pipe(const Sink *sink) {
 }
 
 void sink_watch(Sink *sink) {
-    if (!sink->is_watched && goes_to_pipe(sink))
-        sink->is_watched = pthread_create(&sink->watcher, NULL, watch, NULL) == 0;
+    if (sink->is_watched || !goes_to_pipe(sink) || (sink->stop = eventfd(0, EFD_CLOEXEC)) < 0)
+        return;
+    sink->is_watched = pthread_create(&sink->watcher, NULL, watch, sink) == 0;
+    if (!sink->is_watched)
+        close(sink->stop);
 }
 
 void sink_stop_watching(Sink *sink) {
     if (!sink->is_watched)
         return;
-    pthread_cancel(sink->watcher);
+    eventfd_write(sink->stop, 1);
     pthread_join(sink->watcher, NULL);
+    close(sink->stop);
     sink->is_watched = false;
 }
 

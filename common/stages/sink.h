@@ -13,6 +13,7 @@ typedef struct {
     Error last_failure, first_upstream;
     int64_t repeats; /* failures with the same cause as the last, which were not shown */
     pthread_t watcher;
+    int stop; /* an event that ends the watcher; to cancel it would load a library first */
     bool is_watched;
 } Sink;
 

@@ -154,7 +154,7 @@ static bool deliver(void *receiver, Record *record, bool is_result, bool last_sa
     if (is_result && !batch->sink.is_stream)
         return take_frames(task, record, last_sample, error) && !batch->stopped;
     task->is_lost = kind_of(record) == KIND_GEOMETRY && exports_wanted(exports) &&
-                    !exports_write_as(exports, task->piece.name, record, &task->error);
+                    !batch->settings->exporter(exports, task->piece.name, record, &task->error);
     if (is_result && !task->is_lost) {
         crew_await_turn(task->member);
         progress_erase(batch->progress);

@@ -95,6 +95,7 @@ static bool prepare(Tool *tool, const Command *command, Error *error) {
     Batch *batch = &d->batch;
     const Settings *settings = batch->settings;
     machine_use_threads(settings->threads);
+    machine_start_threads();
     Backend *backend = device_open(settings->device, settings->precision, error);
     d->session.context = context_create(backend);
     int cores = omp_get_max_threads();

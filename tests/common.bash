@@ -41,6 +41,11 @@ refused() {
     [ "$(grep -c -e Sanitizer -e 'runtime error' err)" = 0 ]
 }
 
+# with_file_limit KILOBYTES COMMAND...: it can write no larger file. Its output goes to stderr, through a pipe.
+with_file_limit() {
+    (trap '' XFSZ && ulimit -f "$1" && "${@:2}") 2>&1 | cat >&2
+}
+
 # eventually COMMAND...: it succeeds within a minute.
 eventually() {
     for _ in {1..1200}; do

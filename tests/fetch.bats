@@ -139,3 +139,12 @@ encode() {
     grep -q "model: base" demo/ubiquitin.pdb
     [ -s demo/maps/ubiquitin.dist.png ]
 }
+
+@test "a failed write is an error with its cause, and the next run finishes" {
+    small_model
+    serve good
+    refused 1 "File too large" with_file_limit 100 tdf-fetch esm.safetensors
+    refused 1 "tdf-fetch" encode
+    tdf-fetch esm.safetensors
+    encode -o done.tdf
+}

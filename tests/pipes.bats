@@ -82,11 +82,10 @@ with_sigpipe() {
 
 @test "a failed write is every tool's failure, with the file and the cause, and leaves an older file alone" {
     to_full() { "$@" >/dev/full; }
-    capped() { (trap '' XFSZ && ulimit -f 0 && "$@") 2>&1 | cat >&2; }
     check() {
         refused 1 "stdout: No space left on device" to_full "${@:2}" "$1"
         echo precious >old.png
-        refused 1 "old.png: File too large" capped "${@:2}" "$1" -o old.png
+        refused 1 "old.png: File too large" with_file_limit 0 "${@:2}" "$1" -o old.png
         [ "$(cat old.png)" = precious ]
     }
     each_tool check

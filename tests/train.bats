@@ -203,3 +203,13 @@ with_stable() {
     diff -r sd before
     tdf-predict --model ./own --steps 2 a.fa | grep -c ^ATOM
 }
+
+@test "a cut stream, a failed write and a closed log each end a run with the cause, and leave no result" {
+    head -c -9 chains.tdf | refused 1 "stdin" tdf-train --model ./tiny.safetensors --steps 1 -o new.safetensors
+    refused 1 "/dev/full: No space left on device" tiny --steps 1 --log /dev/full -o new.safetensors
+    refused 1 "File too large" with_file_limit 1 tiny --steps 1 -o new.safetensors
+    run -141 timeout 60 env --default-signal=PIPE bash -o pipefail -c \
+        'tdf-train chains.tdf --model ./tiny.safetensors --steps 100000 --every 1 --log /dev/stdout -o piped.safetensors | head -1'
+    [ ! -e new.safetensors ]
+    [ ! -e piped.safetensors ]
+}

@@ -18,6 +18,7 @@ enum { EXIT_USAGE = 2 };
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 #define PI 3.14159265358979323846f
+#define LARGEST_HALF 65504.0f /* in half precision */
 
 /* Marks a header's function as one that a GPU runs too. */
 #ifdef __CUDACC__

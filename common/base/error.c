@@ -1,7 +1,6 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -23,6 +22,12 @@ bool error_prefix(Error *error, const char *format, ...) {
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
     return error_set(error, "%s: %s", context, cause.message);
+}
+
+void error_keep_first(Error *error, bool *failed, const char *format, va_list arguments) {
+    if (!*failed)
+        vsnprintf(error->message, sizeof error->message, format, arguments);
+    *failed = true;
 }
 
 void error_report(const char *format, ...) {

@@ -1,5 +1,8 @@
 #include "formats/stream.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/text.h"
 
 static bool check_place(StreamReader *reader, const Record *record, Error *error) {
@@ -49,4 +52,18 @@ bool stream_write(StreamWriter *writer, Record *record, bool last, Error *error)
     record_set(record, "last", "%s", last ? "true" : "false");
     safetensors_write(writer->output->file, record);
     return output_flush(writer->output, error);
+}
+
+bool stream_save(Record *record, const char *path, Error *error) {
+    const char *slash = strrchr(path, '/');
+    char *folder = text_format("%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
+    Output output;
+    bool opened = output_make_folder(folder, error) && output_open(&output, path, error);
+    free(folder);
+    if (!opened)
+        return false;
+    bool done =
+        stream_write(&(StreamWriter){.output = &output}, record, true, error) && output_close(&output, error);
+    output_abandon(&output);
+    return done;
 }

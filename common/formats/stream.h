@@ -25,3 +25,6 @@ typedef struct {
 
 /* Stamps the record with the version and its place, writes it and flushes. */
 bool stream_write(StreamWriter *writer, Record *record, bool last, Error *error);
+
+/* Writes a record as a file of its own, and makes its folder. */
+bool stream_save(Record *record, const char *path, Error *error);

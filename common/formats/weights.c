@@ -10,8 +10,6 @@
 #include "formats/kinds.h"
 #include "formats/stream.h"
 
-static const float LARGEST_HALF = 65504;
-
 static Digest spell(uint64_t high, uint64_t low) {
     Digest digest;
     snprintf(digest.hex, sizeof digest.hex, "%016llx%016llx", (unsigned long long)high,

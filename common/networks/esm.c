@@ -15,7 +15,7 @@ static const float ROTARY_BASE = 10000;
 
 /* The published files store the frequencies rounded to half precision, and were trained so. */
 static void load_frequencies(Esm *esm, const Record *record) {
-    const Array *stored = record_find(record, "encoder.layer.0.attention.self.rotary_embeddings.inv_freq");
+    const Array *stored = record_find(record, ESM_LAYERS "0.attention.self.rotary_embeddings.inv_freq");
     stored = stored ? stored : record_find(record, "rotary_embeddings.inv_freq");
     bool usable = stored && array_count(stored) == (size_t)esm->head_size / 2;
     for (int k = 0; k < esm->head_size / 2; k++)
@@ -30,9 +30,9 @@ void esm_load(Esm *esm, Parameters *p) {
     esm->head_size = CLAMP(esm->embedding.shape[2] / esm->heads, 1, WIDEST_HEAD);
     load_frequencies(esm, p->record);
     esm->last_norm = parameters_norm(p, "encoder.emb_layer_norm_after");
-    esm->layer_count = parameters_count(p, "encoder.layer.", ".LayerNorm.weight", ESM_MOST_LAYERS);
+    esm->layer_count = parameters_count(p, ESM_LAYERS, ".LayerNorm.weight", ESM_MOST_LAYERS);
     for (int n = 0; n < esm->layer_count; n++) {
-        parameters_enter(p, "encoder.layer.%d.", n);
+        parameters_enter(p, ESM_LAYERS "%d.", n);
         esm->layers[n] = (EsmLayer){
             .attention_norm = parameters_norm(p, "attention.LayerNorm"),
             .query = parameters_mapped_linear(p, "attention.self.query"),

@@ -1,5 +1,6 @@
 #include "stages/language.h"
 
+#include <fcntl.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "formats/stream.h"
 #include "formats/weights.h"
+#include "networks/esm.h"
 #include "tensor/bytes.h"
 
 static const char PREPARED[] = "prepared-1.safetensors"; /* the number is that of bytes.h's layout */
@@ -122,7 +124,7 @@ static void *add_part(Record *prepared, const Array *matrix, const char *suffix,
 
 static bool add_rounded(Record *prepared, const Array *array, Error *error) {
     int64_t outputs = array->shape[0], inputs = array->shape[1];
-    if (array->rank != 2 || !text_starts(array->name, "encoder.layer.") || !text_ends(array->name, ".weight") ||
+    if (array->rank != 2 || !text_starts(array->name, ESM_LAYERS) || !text_ends(array->name, ".weight") ||
         !bytes_can_hold(outputs, inputs)) {
         record_borrow(prepared, *array);
         return true;
@@ -143,14 +145,10 @@ static bool write_prepared(const char *path, Record *prepared, Error *error) {
     struct timespec written = {.tv_sec = time(NULL) - 2}; /* a write within this second must differ too */
     record_set(prepared, "written", "%lld", (long long)written.tv_sec);
     weights_seal(prepared);
-    Output output;
-    if (!output_open(&output, path, error))
+    if (!stream_save(prepared, path, error))
         return false;
-    bool done = stream_write(&(StreamWriter){.output = &output}, prepared, true, error);
-    futimens(fileno(output.file), (struct timespec[]){written, written});
-    done = done && output_close(&output, error);
-    output_abandon(&output);
-    return done;
+    utimensat(AT_FDCWD, path, (struct timespec[]){written, written}, 0);
+    return true;
 }
 
 bool language_prepare(const LanguageFiles *language, Error *error) {

@@ -80,10 +80,8 @@ bool context_is_live(const Context *c) {
 void context_fail(Context *c, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (!c->failed)
-        vsnprintf(c->error.message, sizeof c->error.message, format, arguments);
+    error_keep_first(&c->error, &c->failed, format, arguments);
     va_end(arguments);
-    c->failed = true;
 }
 
 bool context_require(Context *c, bool condition, const char *operation) {

@@ -33,10 +33,8 @@ bool parameters_check(const Parameters *p, Error *error) {
 void parameters_fail(Parameters *p, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    if (!p->failed)
-        vsnprintf(p->error.message, sizeof p->error.message, format, arguments);
+    error_keep_first(&p->error, &p->failed, format, arguments);
     va_end(arguments);
-    p->failed = true;
 }
 
 void parameters_enter(Parameters *p, const char *format, ...) {

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "formats/stream.h"
 #include "stages/language.h"
 #include "stages/model.h"
 #include "training/blueprint.h"
@@ -52,7 +53,7 @@ static bool name_language(Trainer *t, Error *error) {
 static bool read_model(Trainer *t, unsigned *fresh, Error *error) {
     PairCourse *p = t->state;
     const TrainSettings *s = t->settings;
-    train_parse_parts(s->fresh, fresh);
+    *fresh = train_parts(s->fresh);
     *fresh |= *fresh & PART(GENERATOR) || s->language ? PART(ADAPTER) : 0;
     char *folder = model_folder_path(s->model, error), *shipped = folder ? model_path("folder", error) : NULL;
     p->folder_ships = text_equal(folder, shipped);
@@ -72,7 +73,7 @@ static bool choose_parts(Trainer *t, unsigned fresh, Error *error) {
     PairCourse *p = t->state;
     PairNetworks *w = &p->networks;
     const TrainSettings *s = t->settings;
-    train_parse_parts(s->train, &p->parts);
+    p->parts = train_parts(s->train);
     if (!p->parts)
         p->parts =
             s->warm_up ? PART(ADAPTER) : PART(GENERATOR) | PART(FOLDER) | (w->has_language ? PART(ADAPTER) : 0);
@@ -251,9 +252,7 @@ static bool run_pair(Trainer *t, Batch *batch, Error *error) {
 
 static bool collect_model(Trainer *t, Record *out, Error *error) {
     PairCourse *p = t->state;
-    unsigned fresh;
-    train_parse_parts(t->settings->fresh, &fresh);
-    bool with_folder = !p->folder_ships || (p->parts | fresh) & PART(FOLDER);
+    bool with_folder = !p->folder_ships || (p->parts | train_parts(t->settings->fresh)) & PART(FOLDER);
     for (int k = 0; k < p->weights.count; k++)
         if (with_folder || !text_starts(p->weights.arrays[k].name, PREFIXES[PART_FOLDER]))
             record_borrow(out, p->weights.arrays[k]);
@@ -271,7 +270,7 @@ static bool save_pair(Trainer *t, Error *error) {
     record_set(&out, "training", "%s", options);
     record_set(&out, "training_chains", "%lld", (long long)t->optimiser.steps * t->settings->batch);
     weights_seal(&out);
-    done = done && trainer_write(&out, t->result, error);
+    done = done && stream_save(&out, t->result, error);
     free(options);
     record_destroy(&out);
     return done;

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "formats/stream.h"
 #include "tensor/ops.h"
 
 enum { MEASURED_CHAINS = 32 };
@@ -63,7 +64,7 @@ bool reader_recall(Trainer *t, const Reader *reader, const Example *example, Rec
                         error_set(error, "%s does not hold ESM-2's outputs", path));
     } else if ((done = compute(t, reader, example->sequence, kept, error)) && example->whole) {
         weights_seal(kept);
-        done = trainer_write(kept, path, error);
+        done = stream_save(kept, path, error);
     }
     free(path);
     return done;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/stream.h"
 
 static const char *const BLOCK_NAMES[] = {"values", "first", "second"};
 
@@ -49,7 +50,7 @@ bool resume_save(const Trainer *t, const History *history, Error *error) {
     char *path = resume_path(t);
     bool done = transfer(t, &record, true, error);
     weights_seal(&record);
-    done = done && trainer_write(&record, path, error);
+    done = done && stream_save(&record, path, error);
     free(path);
     record_destroy(&record);
     return done;

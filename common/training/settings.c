@@ -75,29 +75,30 @@ TrainSettings train_settings_default(void) {
                            .device = "auto"};
 }
 
-bool train_parse_parts(const char *list, unsigned *parts) {
-    bool known = true;
-    for (*parts = 0; list && known; list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL) {
+static const unsigned UNKNOWN_PART = 1u << 31;
+
+unsigned train_parts(const char *list) {
+    unsigned parts = 0;
+    for (; list; list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL) {
         char *word = text_format("%.*s", (int)strcspn(list, ","), list);
-        int part = 0;
-        known = options_parse_choice(PART_NAMES, word, &part);
-        *parts |= 1u << part;
+        int part;
+        parts |= options_parse_choice(PART_NAMES, word, &part) ? 1u << part : UNKNOWN_PART;
         free(word);
     }
-    return known;
+    return parts;
 }
 
 const char *train_settings_conflict(const TrainSettings *s) {
     const unsigned whole = PART(GENERATOR) | PART(ADAPTER) | PART(FOLDER);
-    unsigned train, fresh;
+    unsigned train = train_parts(s->train), fresh = train_parts(s->fresh);
     Blueprint sizes;
     if (!s->output || text_equal(s->output, "-"))
         return "name the result with -o";
     if (!s->steps && !s->minutes)
         return "say how long to train, with --steps or --minutes";
-    if (!train_parse_parts(s->train, &train))
+    if (train & UNKNOWN_PART)
         return "--train takes a list of " PART_NAMES;
-    if (!train_parse_parts(s->fresh, &fresh) || fresh & ~whole)
+    if (fresh & ~whole)
         return "--fresh takes a list of generator|adapter|folder";
     if (!blueprint_parse(&sizes, s->sizes))
         return "--size takes " BLUEPRINT_NAMES ", as in tdf-train(1)";

@@ -41,8 +41,8 @@ typedef struct {
 
 TrainSettings train_settings_default(void);
 
-/* A bit for each part in a list such as "generator,adapter"; none for NULL. False if it has another word. */
-bool train_parse_parts(const char *list, unsigned *parts);
+/* A bit for each part in a list such as "generator,adapter"; none for NULL. */
+unsigned train_parts(const char *list);
 
 /* What is wrong with the options as a whole, or NULL. */
 const char *train_settings_conflict(const TrainSettings *settings);

@@ -88,7 +88,7 @@ static bool plan_variables(Trainer *t, Error *error) {
 
 static bool open_stable(Trainer *t, Error *error) {
     StableCourse *p = t->state = NEW(StableCourse, 1);
-    train_parse_parts(t->settings->train, &p->parts);
+    p->parts = train_parts(t->settings->train);
     if (!check_parts(t->settings, p->parts, error))
         return false;
     t->result = stable_files_result(t);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "formats/output.h"
+#include "formats/stream.h"
 #include "training/stable_course.h"
 
 static const char TEXT_LORA_FILE[] = "lora/text/adapter_model.safetensors",
@@ -41,7 +42,7 @@ static char *claim(const Trainer *t, const char *name) {
 static bool write_record(const Trainer *t, Record *record, bool filled, const char *name, Error *error) {
     char *path = claim(t, name);
     record_set(record, "format", "pt");
-    bool done = filled && trainer_write(record, path, error);
+    bool done = filled && stream_save(record, path, error);
     free(path);
     record_destroy(record);
     return done;

@@ -1,13 +1,10 @@
 #include "training/trainer.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/text.h"
-#include "formats/stream.h"
 #include "stages/model.h"
 #include "tensor/device.h"
 #include "tensor/ops.h"
@@ -128,18 +125,4 @@ void trainer_add_terms(Trainer *t, Tensor terms, Batch *batch) {
         t->context.backend->download(t->context.backend, values, terms.data, sizeof values);
     for (int k = 0; k < MOST_TERMS; k++)
         batch->terms[k] += values[k];
-}
-
-bool trainer_write(Record *record, const char *path, Error *error) {
-    const char *slash = strrchr(path, '/');
-    char *folder = text_format("%.*s.", slash ? (int)(slash - path) + 1 : 0, path);
-    Output output;
-    bool opened = output_make_folder(folder, error) && output_open(&output, path, error);
-    free(folder);
-    if (!opened)
-        return false;
-    bool done =
-        stream_write(&(StreamWriter){.output = &output}, record, true, error) && output_close(&output, error);
-    output_abandon(&output);
-    return done;
 }

@@ -72,6 +72,3 @@ void trainer_add_terms(Trainer *t, Tensor terms, Batch *batch);
 
 Parameters trainer_parameters(const Trainer *t, const Record *weights); /* that read the variables */
 uint64_t trainer_key(const Trainer *t, const char *purpose);
-
-/* Writes a record as one file, making its folder. */
-bool trainer_write(Record *record, const char *path, Error *error);

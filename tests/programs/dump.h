@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "formats/stream.h"
 #include "training/trainer.h"
 
 typedef struct {
@@ -54,7 +55,7 @@ static bool dump_step(Trainer *t, Dump *d, bool run_batch(Trainer *, Batch *, Du
         if (t->terms[k])
             record_set(&d->record, t->terms[k], "%.9g", batch.terms[k]);
     return done && trainer_update(t, 1, &d->error) && dump_block(t, d, "gradient", v->gradients) &&
-           dump_block(t, d, "after", v->values) && trainer_write(&d->record, t->settings->output, &d->error);
+           dump_block(t, d, "after", v->values) && stream_save(&d->record, t->settings->output, &d->error);
 }
 
 static int dump_main(int argc, char **argv, bool run_batch(Trainer *, Batch *, Dump *)) {

@@ -58,8 +58,6 @@ void gpu_install_kernels(Backend *table) {
     table->run[OPERATION_blend] = launch_blend;
 }
 
-#define LARGEST_HALF 65504.0f
-
 /* Reads all of a piece before it writes any, so that the reads overlap. `in` is NULL beyond the edge. */
 ELEMENT void stage_piece(const StageItems *a, const float *in, int64_t place, int count) {
     float values[PIECE / LANES];

@@ -11,7 +11,7 @@ _tdfold_models() {
     for folder in ${TDFOLD_MODELS:+"$TDFOLD_MODELS"} "$(dirname "$(realpath "$(type -P "$1")")")/../share/tdfold/models"; do
         for file in "$folder"/*.safetensors; do
             name=$(basename "$file" .safetensors) # compgen would expand any other character
-            [[ $name == folder || $name == *[^A-Za-z0-9._-]* ]] || echo "$name"
+            [[ $name =~ ^(folder|contacts|fusion)$ || $name == *[^A-Za-z0-9._-]* ]] || echo "$name"
         done
     done
 }

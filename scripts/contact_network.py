@@ -1,4 +1,6 @@
-"""The network of common/networks/contacts.c, in PyTorch, for fit_contacts.py."""
+"""The networks of common/networks/contacts.c and fusion.c, in PyTorch, for the scripts that fit them."""
+
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,6 +11,7 @@ WIDTH, LOW_WIDTH, TRIANGLES, LOW_BLOCKS = 32, 64, 16, 4
 THRESHOLDS = torch.tensor([8, 5.5, 6.5, 10, 12, 15])  # Å. Only the first is exported; the others help it learn
 NEAR, REACH = 24, 256  # offsets with a row of their own, and offsets that are told apart at all
 SQUASH = 3.0
+DISTANT = 12  # residues apart, from which a contact tells of a fold
 SINGLE, PAIR = 128, 32  # the widths of base's embedding
 
 
@@ -129,3 +132,47 @@ class Hints(nn.Module):
 def changes(profile: Tensor, query: Tensor) -> Tensor:
     """The profile less the query, which stands in for the gaps."""
     return profile - profile.sum(1, keepdim=True) * F.one_hot(query, AMINO_ACIDS + 1)[:, :AMINO_ACIDS]
+
+
+class Opinion(NamedTuple):
+    """ESM-2's or an alignment's: additions to the embedding, and the contacts' log odds and probabilities."""
+
+    single: Tensor
+    pair: Tensor
+    odds: Tensor
+    contacts: Tensor
+
+
+class Fusion(nn.Module):
+    """It starts out trusting the alignment's hints only where ESM-2 is unsure."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shares, self.single = nn.Linear(2, 3), zeroed(SINGLE, SINGLE)
+        self.hidden, self.pair = nn.Linear(2 * PAIR + 4, SINGLE), zeroed(SINGLE, PAIR)
+        # Fixed scales of the inputs, so that all weights learn at one rate.
+        self.gains = {
+            "shares": torch.tensor([7.0, 2.0]),
+            "hidden": torch.tensor([1.0] * 2 * PAIR + [0.3, 2, 0.5, 2]),
+        }
+        with torch.no_grad():
+            toward_hints = torch.tensor([1.0, 1.0, -1.0])  # the last is the share of the contacts that is kept
+            self.shares.weight.copy_(toward_hints[:, None] * torch.tensor([-2.0, 0.8]))
+            self.shares.bias.copy_(1.5 * toward_hints)
+
+    def forward(self, own: Opinion, family: Opinion) -> tuple[Tensor, Tensor, Tensor]:
+        squares = [2 * x.contacts.triu(DISTANT).square().sum() / len(x.contacts) for x in (own, family)]
+        shares = self.shares(torch.stack(squares).sqrt() * self.gains["shares"]).float().sigmoid()
+        opinions = torch.stack([own.odds, own.contacts, family.odds, family.contacts], 2)
+        x = F.silu(self.hidden(torch.cat([own.pair, family.pair, opinions], 2) * self.gains["hidden"]))
+        return (
+            own.single + shares[0] * (family.single - own.single) + self.single(family.single),
+            own.pair + shares[1] * (family.pair - own.pair) + self.pair(x),
+            shares[2] * (own.odds + family.odds).sigmoid(),
+        )
+
+    def exported(self) -> dict[str, Tensor]:
+        tensors = dict(self.state_dict())
+        tensors |= {f"{name}.weight": tensors[f"{name}.weight"] * gain for name, gain in self.gains.items()}
+        tensors["distant.weight"] = (torch.arange(-DISTANT, DISTANT + 1).abs() == DISTANT)[:, None]
+        return {f"fusion.{key}": values for key, values in tensors.items()}

@@ -47,17 +47,25 @@ def choose_places(length: int, width: int, split: bool, random: np.random.Genera
     return torch.arange(width) + torch.where(torch.arange(width) < width // 2, starts[0], starts[-1])
 
 
+def fitted_chains(work: Path, short: bool) -> dict[str, str]:
+    """The short chains or the long ones that have examples and are not held out, each with its part."""
+    parts = dict(line.split() for line in (work / "parts.tsv").read_text().splitlines())
+    firsts = {name: min(work.glob(f"examples/{name}.*.npz"), default=None) for name in parts}
+    return {
+        name: parts[name]
+        for name, first in firsts.items()
+        if parts[name] != HELD_OUT and first and (len(np.load(first)["query"]) <= SHORT) == short
+    }
+
+
 def crops(work: Path, short: bool) -> Iterator[Crop]:
     """Deep alignments are few, so they are drawn more often, and so are each chain's deeper examples."""
-    parts = dict(line.split() for line in (work / "parts.tsv").read_text().splitlines())
-    files = {name: sorted(work.glob(f"examples/{name}.*.npz")) for name in parts if parts[name] != HELD_OUT}
-    names = [
-        name for name in files if files[name] and (len(np.load(files[name][0])["query"]) <= SHORT) == short
-    ]
-    chance = np.array([1 if parts[name] == "rest" else DEEP_WEIGHT for name in names])
+    parts = fitted_chains(work, short)
+    files = {name: sorted(work.glob(f"examples/{name}.*.npz")) for name in parts}
+    chance = np.array([1 if part == "rest" else DEEP_WEIGHT for part in parts.values()])
     random = np.random.default_rng(0)
     while True:
-        own = files[random.choice(names, p=chance / chance.sum())]
+        own = files[random.choice(list(parts), p=chance / chance.sum())]
         example = {
             key: torch.from_numpy(array)
             for key, array in np.load(own[int(len(own) * random.random() ** 1.7)]).items()
@@ -125,23 +133,29 @@ def fit_contacts(work: Path) -> Contacts:
     return network
 
 
+def first_step_loss(
+    model: generator.Generator, query: Tensor, additions: tuple[Tensor, ...], bins: Tensor, known: Tensor
+) -> Tensor:
+    """`additions` are to the single and the pair embedding, and then the contacts."""
+    length = len(query)
+    mask, zeros = torch.ones(1, length, dtype=torch.bool), torch.zeros(1, length, length, 64).bfloat16()
+    single, pair = model.encoder(query[None], mask, zeros[..., 0].float(), additions)
+    latent = model.unet(zeros[..., :16], torch.tensor([generator.MIN_SIGNAL]), single, pair, zeros, mask)
+    loss: Tensor = losses.binned(model.decoder(latent), bins[None], known[None])
+    return loss
+
+
 def fit_hints(work: Path, network: Contacts, base: generator.Generator) -> Hints:
     """On the loss of base's first step, with base frozen."""
     hints, source = Hints(base.encoder.residue.weight, base.encoder.contacts.weight), crops(work, short=True)
 
     def loss() -> Tensor:
         crop = next(source)
-        length = len(crop.query)
-        mask, zeros = torch.ones(1, length, dtype=torch.bool), torch.zeros(1, length, length, 64).bfloat16()
         with torch.autocast("cpu", torch.bfloat16):
             with torch.no_grad():
                 x, logits = network.eval()(*crop[:3])
             single, pair = hints(x, logits[..., :1], crop.covariation, changes(crop.profile, crop.query))
-            none = zeros[..., 0].float()
-            single, pair = base.encoder(crop.query[None], mask, none, (single, pair, none))
-            latent = base.unet(zeros[..., :16], torch.tensor([generator.MIN_SIGNAL]), single, pair, zeros, mask)
-            binned: Tensor = losses.binned(base.decoder(latent), crop.bins[None], crop.known[None])
-        return binned
+            return first_step_loss(base, crop.query, (single, pair, torch.zeros(())), crop.bins, crop.known)
 
     descend(hints, 4e-3, 600, 2, loss)
     return hints
@@ -159,23 +173,33 @@ def export(network: Contacts, hints: Hints, base_digest: str, path: Path) -> Non
         TRUST * (torch.arange(-UNTRUSTED - 1, UNTRUSTED + 2).abs() > UNTRUSTED)[:, None]
     )
     tensors |= {f"hints.{key}": values for key, values in hints.state_dict().items()}
-    halves = {key: values.detach().half().contiguous() for key, values in tensors.items()}
-    path.write_bytes(save(halves, {"hints_for": base_digest}))
+    save_weights(tensors, {"hints_for": base_digest}, path)
+
+
+def save_weights(tensors: dict[str, Tensor], metadata: dict[str, str], path: Path) -> None:
+    path.write_bytes(
+        save({key: values.detach().half().contiguous() for key, values in tensors.items()}, metadata)
+    )
     path.write_bytes(subprocess.check_output(["tdf-inspect", "--set", "kind=weights", path]))
+
+
+def load_generator(path: Path) -> generator.Generator:
+    model = generator.Generator().requires_grad_(False)
+    generator.Norm.forward = nn.LayerNorm.forward  # without its passes to float32 and back
+    with safe_open(path, "pt") as file:
+        model.load_state_dict({key: file.get_tensor(f"generator.{key}") for key in model.state_dict()})
+    return model
 
 
 def main() -> None:
     if len(sys.argv) != 4:
         sys.exit(__doc__)
     work, base_path, output = map(Path, sys.argv[1:])
-    base = generator.Generator().requires_grad_(False)
-    generator.Norm.forward = nn.LayerNorm.forward  # without its passes to float32 and back
     with safe_open(base_path, "pt") as file:
-        base.load_state_dict({key: file.get_tensor(f"generator.{key}") for key in base.state_dict()})
         digest = file.metadata()["digest"]
     torch.manual_seed(0)
     network = fit_contacts(work)
-    export(network, fit_hints(work, network, base), digest, output)
+    export(network, fit_hints(work, network, load_generator(base_path)), digest, output)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,20 @@ has_gpu() {
     tdf-decode gpu.tdf | tdf-scl | tdf-fold | cmp - <("${predict[@]}" --device cuda:0)
 }
 
+@test "emulated: the fusion with an alignment is the CPU's" {
+    emulate
+    random_model esm
+    tdf-fetch --from esm esm.safetensors
+    printf '>row\nMKVLAAGIWDE%s\n' {AAAA,CCCC,DDDD,EEEE}{FFFF,GGGG,HHHH} | tdf-msa --depth 1 -o family.tdf
+    encode=(tdf-encode --model esm.safetensors --precision f32 family.tdf)
+    "${encode[@]}" --device cpu -o plain.tdf
+    tdf-inspect --set "fusion_for=$(metadata digest plain.tdf)" "$ROOT/models/fusion.safetensors" -o fusion.safetensors
+    export TDFOLD_MODELS=.
+    "${encode[@]}" --device cpu -o cpu.tdf
+    run -1 tdf-inspect --tensor single --compare cpu.tdf plain.tdf
+    "${encode[@]}" --device cuda | tdf-inspect --compare cpu.tdf --tolerance 1e-4
+}
+
 @test "emulated: too little memory is that record's error, with the need" {
     emulate
     "$ROOT/tests/speed/chains" 900 6 >two.fa

@@ -53,6 +53,7 @@ offers() {
     [ "$(offers tdf-diffuse --sampler d)" = "ddim dpm" ]
     [ "$(offers tdf-fold --format = c) $(offers tdf-fold --format =)" = "cif pdb cif stream" ]
     [ "$(offers tdf-fold --device "")" = "auto cpu cuda" ]
+    [ "$(offers tdf-encode --model "")" = "base esm2-35m esm2-650m" ]
     touch bespoke.safetensors
     [ "$(TDFOLD_MODELS=. offers tdf-encode --model b)" = "bespoke base" ]
     [ "$(offers tdf-encode -o -)$(offers tdf-encode --quiet seq)" = "" ]

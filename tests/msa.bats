@@ -76,6 +76,32 @@ same_as_small() {
         tdf-inspect --tensor single --compare hinted.tdf
 }
 
+@test "the default model's embedding of an alignment is the PyTorch fusion's" {
+    needs_language
+    needs_shared reference
+    needs_python numpy safetensors torch biotite gemmi scipy
+    oracle alignments family "${UBIQUITIN:0:45}" 200 1 | tdf-msa --depth 1 -o family.tdf
+    tdf-encode --precision f32 --keep-esm family.tdf -o embedding.tdf
+    oracle alignments fusion "$SHARED/reference" family.tdf embedding.tdf
+}
+
+@test "the fusion is only for its own generator and hints, in a second pass too" {
+    needs_language
+    needs_python numpy safetensors
+    oracle alignments family "$VILLIN" 200 1 | tdf-msa --depth 1 -o family.tdf
+    tdf-encode family.tdf -o fused.tdf
+    tdf-inspect --set hints_from=other family.tdf | tdf-encode -o plain.tdf
+    run -1 tdf-inspect --tensor single --compare plain.tdf fused.tdf
+    fasta query "$VILLIN" | tdf-encode -o alone.tdf
+    tdf-inspect --tensor single --compare plain.tdf alone.tdf
+    run -1 tdf-inspect --tensor pair --compare plain.tdf alone.tdf
+    tdf-inspect --set fusion_for=other "$ROOT/models/fusion.safetensors" -o fusion.safetensors
+    TDFOLD_MODELS=. tdf-encode family.tdf | tdf-inspect --tensor pair --compare plain.tdf
+    fasta other "${UBIQUITIN:0:24}" | tdf-predict --model base | tdf-chains -o library.tdf
+    tdf-predict --until decode fused.tdf | tdf-thread --library library.tdf | tdf-encode |
+        tdf-inspect --tensor single --compare fused.tdf
+}
+
 @test "columns that never vary, in the shortest query, give finite contacts" {
     for column in A C D E F G H I K L; do
         fasta "$column" "MKV$column"

@@ -206,8 +206,10 @@ void kind_carry_alignment(Record *to, const Record *from) {
     for (int k = 0; record_find(from, "profile") && k < COUNT(CARRIED); k++)
         if (record_find(from, CARRIED[k]))
             record_borrow(to, *record_find(from, CARRIED[k]));
-    if (record_find(to, "hint_pair") && record_get(from, "hints_for"))
-        record_set(to, "hints_for", "%s", record_get(from, "hints_for"));
+    static const char *const KEYS[] = {"hints_for", "hints_from"};
+    for (int k = 0; record_find(to, "hint_pair") && k < COUNT(KEYS); k++)
+        if (record_get(from, KEYS[k]))
+            record_set(to, KEYS[k], "%s", record_get(from, KEYS[k]));
 }
 
 Geometry kind_geometry(const Record *record) {

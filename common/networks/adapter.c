@@ -103,9 +103,9 @@ Language adapter_run(Context *c, const Adapter *w, Reading reading, Tensor odds)
     Adapted x = adapter_features(c, w, reading);
     Language language = {.single = op_linear(c, x.state, &w->single)};
     language.pair = op_linear(c, x.pairs, &w->pair);
+    language.odds = op_blend(c, &(Blend){.terms = {{x.contact, 0.5f}, {view_swapped(x.contact), 0.5f}}});
     language.contacts =
-        op_blend(c, &(Blend){.terms = {{x.contact, 0.5f}, {view_swapped(x.contact), 0.5f}, {odds, 1}},
-                             .activation = ACTIVATION_SIGMOID});
-    KEEP(c, scope, language.single, language.pair, language.contacts);
+        op_blend(c, &(Blend){.terms = {{language.odds, 1}, {odds, 1}}, .activation = ACTIVATION_SIGMOID});
+    KEEP(c, scope, language.single, language.pair, language.contacts, language.odds);
     return language;
 }

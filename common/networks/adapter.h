@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     Tensor single, pair;
     Tensor contacts; /* [1, L, L]: probabilities */
+    Tensor odds;     /* [1, L, L]: the adapter's own log odds of them */
 } Language;
 
 bool adapter_exists(const Record *weights);

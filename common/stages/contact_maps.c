@@ -77,6 +77,7 @@ bool contact_maps_add(const Msa *msa, bool keep, Record *record, Error *error) {
         ContactNetwork network;
         contacts_load(&network, &file.parameters);
         record_set(record, "hints_for", "%s", record_get_or(&file.record, "hints_for", ""));
+        record_set(record, "hints_from", "%s", file.digest.hex);
         Context c = context_create(backend);
         done = model_check_file(&file, error) && predict(&c, &network, msa, keep, record, error);
         context_destroy(&c);

@@ -17,6 +17,37 @@ static Tensor per_template(Tensor t, int length, int channels) {
     return tensor_given(t) ? view_reshaped(t, (int)(tensor_count(t) / length / channels), length, channels) : t;
 }
 
+/* Hints mean something only to the weights that were fitted with them: those of this digest, under this key. */
+static bool has_hints(const Record *record, const char *key, const char *digest) {
+    return digest && text_equal(record_get(record, key), digest) && record_find(record, "hint_single") &&
+           record_find(record, "hint_pair");
+}
+
+/* An alignment's contacts enter here, and only here: beside ESM-2's own, their errors would drown those. */
+static void add_language(Session *s, const Job *in, Job *out, Evidence *evidence) {
+    Context *c = &s->context;
+    const Model *model = s->model;
+    const char *sequence = job_sequence(in);
+    const Array *rows = record_find(in->source, "rows");
+    Reading reading =
+        rows ? adapter_read_rows(c, &model->adapter, &model->esm, sequence, rows->data, (int)rows->shape[0])
+             : adapter_read(c, &model->adapter, &model->esm, sequence);
+    Tensor odds = job_get(c, in, "odds");
+    bool fuses = tensor_given(odds) && tensor_given(evidence->contacts) &&
+                 has_hints(in->source, "hints_from", record_get(&model->fusion_file.record, "hints_from"));
+    evidence->language = adapter_run(c, &model->adapter, reading, fuses ? (Tensor){0} : odds);
+    if (fuses)
+        evidence->language = fusion_run(
+            c, &model->fusion, evidence->language,
+            (Contacts){evidence->contacts, odds, job_get(c, in, "hint_single"), job_get(c, in, "hint_pair")});
+    if (tensor_given(odds))
+        evidence->contacts = (Tensor){0};
+    if (s->settings->encode.keep_esm) {
+        job_put(c, out, "esm_hidden", reading.hidden, 2);
+        job_put(c, out, "esm_maps", reading.maps, 3);
+    }
+}
+
 void encode_run(Session *s, const Job *in, Job *out) {
     Context *c = &s->context;
     const Model *model = s->model;
@@ -27,23 +58,11 @@ void encode_run(Session *s, const Job *in, Job *out) {
     evidence.match = per_template(job_get(c, in, "match"), length, 4);
     context_require(c, evidence.templates.shape[0] == evidence.match.shape[0], "template and match");
     if (model->has_language) {
-        const Array *rows = record_find(in->source, "rows");
-        Reading reading =
-            rows ? adapter_read_rows(c, &model->adapter, &model->esm, sequence, rows->data, (int)rows->shape[0])
-                 : adapter_read(c, &model->adapter, &model->esm, sequence);
-        Tensor odds = job_get(c, in, "odds");
-        evidence.language = adapter_run(c, &model->adapter, reading, odds);
-        if (tensor_given(odds)) /* the same evidence, whose errors would drown ESM-2's own contacts */
-            evidence.contacts = (Tensor){0};
-        if (s->settings->encode.keep_esm) {
-            job_put(c, out, "esm_hidden", reading.hidden, 2);
-            job_put(c, out, "esm_maps", reading.maps, 3);
-        }
-    } else if (text_equal(record_get(in->source, "hints_for"), model->generator.digest.hex) &&
-               record_find(in->source,
-                           "hint_pair")) { /* they hold the contacts, as these weights read them best */
-        evidence.language = (Language){job_get(c, in, "hint_single"), job_get(c, in, "hint_pair"), {0}};
-        evidence.contacts = (Tensor){0};
+        add_language(s, in, out, &evidence);
+    } else if (has_hints(in->source, "hints_for", model->generator.digest.hex)) {
+        evidence.language =
+            (Language){.single = job_get(c, in, "hint_single"), .pair = job_get(c, in, "hint_pair")};
+        evidence.contacts = (Tensor){0}; /* the hints hold them, as these weights read them best */
     }
     Embedding embedding = encoder_run(c, &model->encoder, sequence, &evidence);
     job_put(c, out, "single", embedding.single, 2);

@@ -85,6 +85,7 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     if (remote) {
         const Array *odds = record_find(record, "odds");
         memset(odds->data, 0, array_bytes(odds));
+        record_unset(record, "hints_from");
     }
     return true;
 }

@@ -4,6 +4,7 @@
 #include "formats/lora.h"
 #include "networks/diffusion.h"
 #include "networks/egnn.h"
+#include "networks/fusion.h"
 #include "stages/generator.h"
 
 #define DEFAULT_MODEL "esm2-650m"
@@ -41,6 +42,8 @@ struct Model {
     int steps, noisy_steps; /* the defaults */
     Esm esm;
     Adapter adapter;
+    ModelFile fusion_file; /* empty unless it was fitted for this generator */
+    Fusion fusion;
     Encoder encoder;
     UNet unet;
     Decoder decoder;

@@ -71,10 +71,24 @@ static bool load_language(Model *model, const char *cache, Error *error) {
     return model_check_file(file, error);
 }
 
+static bool load_fusion(Model *model, Error *error) {
+    ModelFile *file = &model->fusion_file;
+    if (!model_open_file(model, file, model_path("fusion", error), error))
+        return false;
+    if (!text_equal(record_get(&file->record, "fusion_for"), model->generator.digest.hex)) {
+        model_close_file(file);
+        *file = (ModelFile){0};
+        return true;
+    }
+    fusion_load(&model->fusion, &file->parameters);
+    return model_check_file(file, error);
+}
+
 static bool load_pair(Model *model, Stage stage, const Settings *settings, Error *error) {
     Parameters *p = &model->generator.parameters;
     if (stage == STAGE_ENCODE) {
-        if (model->has_language && !load_language(model, settings->encode.cache, error))
+        if (model->has_language &&
+            !(load_language(model, settings->encode.cache, error) && load_fusion(model, error)))
             return false;
         encoder_load(&model->encoder, p);
     } else if (stage == STAGE_DIFFUSE) {
@@ -90,6 +104,7 @@ static bool load_pair(Model *model, Stage stage, const Settings *settings, Error
 
 static void close_pair(Model *model) {
     model_close_file(&model->language);
+    model_close_file(&model->fusion_file);
     record_destroy(&model->adapted_language);
     for (int k = 0; k < model->text_lora_count; k++)
         lora_close(&model->text_loras[k]);

@@ -83,6 +83,8 @@ Digest request_of_record(Digest digest, const Settings *settings, const Record *
         add_text(&digest, model_file(model, stage)->digest.hex);
         add_metadata(&digest, &model_file(model, stage)->record);
     }
+    if (model->fusion_file.path && (settings->encode.evidence.msa || record_get(record, "hints_from")))
+        add_text(&digest, model->fusion_file.digest.hex);
     int count = 0;
     char **paths =
         settings->passes ? settings->passes->files(&settings->encode.evidence, record, &count) : NULL;

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 
+ROOT = Path(__file__).parents[2]
+sys.path.append(str(ROOT / "scripts"))
+
 LETTERS = "ARNDCQEGHILKMFPSTWYV-"
 COUPLED = [(2, 13), (5, 17)]
 HYDROPHOBICITIES = "31 -101 -60 -77 154 -22 -64 0 13 180 170 -99 123 179 72 -4 26 225 96 122"
@@ -82,12 +85,9 @@ def check(alignment, path):
 
 def network(weights, path):
     """The record against the PyTorch network that the weights were fitted as."""
+    import contact_network
     import torch
     from safetensors.torch import load_file
-
-    sys.path.append(str(Path(__file__).parents[2] / "scripts"))
-    sys.dont_write_bytecode = True
-    import contact_network
 
     stored, record = {key: values.float() for key, values in load_file(weights).items()}, load_file(path)
     contacts = contact_network.Contacts().eval()
@@ -113,6 +113,26 @@ def network(weights, path):
         np.testing.assert_allclose(record[name], values, atol=1e-3, err_msg=name)
 
 
+def fusion(reference, family_path, embedding_path):
+    """The embedding against the PyTorch networks that the fusion was fitted as, and through."""
+    sys.path.append(reference)
+    import torch
+    from contact_network import Fusion, Opinion
+    from fit_fusion import load_adapter, load_generator, own_opinion
+    from safetensors.torch import load_file
+
+    weights, net = ROOT / "models/esm2-650m.safetensors", Fusion().requires_grad_(False)
+    stored, record, made = map(load_file, (ROOT / "models/fusion.safetensors", family_path, embedding_path))
+    net.load_state_dict({key: stored[f"fusion.{key}"] for key in net.state_dict()})
+    net.gains = dict.fromkeys(net.gains, 1)
+    own = own_opinion(load_adapter(weights), [made])
+    both = net(own, Opinion(*(record[key] for key in ("hint_single", "hint_pair", "odds", "contacts"))))
+    query = record["rows"][:1].long()
+    expected = load_generator(weights).encoder(query, query >= 0, torch.zeros(1, 1, 1), both)
+    for name, values in zip(("single", "pair"), expected, strict=True):
+        np.testing.assert_allclose(made[name], values[0], atol=5e-4, err_msg=name)
+
+
 def mean(pooled, *singles):
     """The MSA embedding is the mean of its rows' readings."""
     for name in "esm_hidden", "esm_maps":
@@ -122,4 +142,4 @@ def mean(pooled, *singles):
 
 
 if __name__ == "__main__":
-    {f.__name__: f for f in (family, strangers, check, network, mean)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (family, strangers, check, network, fusion, mean)}[sys.argv[1]](*sys.argv[2:])

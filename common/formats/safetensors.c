@@ -169,11 +169,14 @@ static bool parse_file(uint8_t *bytes, size_t size, Record *record, Error *error
     return true;
 }
 
-static bool map_file(const char *path, Storage *file, Error *error) {
+/* After a failure it has no block. */
+static Storage map_file(const char *path, Error *error) {
     struct stat status;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hold us up */
-    if (descriptor < 0)
-        return error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (descriptor < 0) {
+        error_set(error, "cannot read %s: %s", path, strerror(errno));
+        return (Storage){0};
+    }
     bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     size_t size = regular ? status.st_size : 0;
     void *bytes = size > PREFIX ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
@@ -182,24 +185,25 @@ static bool map_file(const char *path, Storage *file, Error *error) {
                         : size <= PREFIX ? "it is cut short"
                                          : strerror(errno);
     close(descriptor);
-    if (bytes == MAP_FAILED)
-        return error_set(error, "%s: %s", path, cause);
+    if (bytes == MAP_FAILED) {
+        error_set(error, "%s: %s", path, cause);
+        return (Storage){0};
+    }
     madvise(bytes, size, MADV_HUGEPAGE); /* read in large pages, ESM-2 takes no time to map and unmap */
-    *file = (Storage){bytes, size};
-    return true;
+    return (Storage){bytes, size};
 }
 
 bool safetensors_map(const char *path, Record *record, Error *error) {
-    Storage file = {0};
-    if (!map_file(path, &file, error))
+    Storage file = map_file(path, error);
+    if (!file.block)
         return false;
     record_own(record, file);
     return parse_file(file.block, file.mapped, record, error) || error_prefix(error, "%s", path);
 }
 
 bool safetensors_lacks(const char *path, const char *name) {
-    Storage file = {0};
-    if (!map_file(path, &file, &(Error){0}))
+    Storage file = map_file(path, &(Error){0});
+    if (!file.block)
         return false;
     size_t length = header_length(file.block);
     const char *header = (const char *)file.block + PREFIX;

@@ -16,7 +16,7 @@ SAVES = {
     "rgb": lambda image: image.convert("RGB"),
     "rgba": lambda image: image.convert("RGBA"),
     "grey-alpha": lambda image: image.convert("LA"),
-    "palette": lambda image: image.convert("RGB").quantize(256),
+    "palette": lambda image: image.convert("RGB").quantize(256, Image.Quantize.MEDIANCUT),  # loses no grey
     "16-bit": lambda image: Image.fromarray(np.array(image).astype(np.uint16) * 257),
     "16-bit-unscaled": lambda image: Image.fromarray(np.array(image).astype(np.uint16)),
     "red": lambda image: Image.merge("RGB", [image, image.point(lambda v: 0), image.point(lambda v: 0)]),

@@ -207,8 +207,11 @@ bool safetensors_lacks(const char *path, const char *name) {
         return false;
     size_t length = header_length(file.block);
     const char *header = (const char *)file.block + PREFIX;
-    bool lacks = length && PREFIX + length <= file.mapped && !memmem(header, length, name, strlen(name)) &&
+    char *end = text_format(",%zu]", file.mapped - PREFIX - length); /* of the last tensor, in a whole file */
+    bool lacks = length && PREFIX + length <= file.mapped && memmem(header, length, end, strlen(end)) &&
+                 !memmem(header, length, name, strlen(name)) &&
                  !memmem(header, length, "\\u00", strlen("\\u00"));
+    free(end);
     munmap(file.block, file.mapped);
     return lacks;
 }

@@ -1,5 +1,7 @@
 #include "protein/energy.h"
 
+#include <string.h>
+
 /* Stiffnesses, per Å² or per radian², at a weight of 1. */
 static const float BOND = 1750, SPAN = 850, STEP = 70, FLAT = 70, RING = 700;
 static const float DISULFIDE = 700, DISULFIDE_ANGLE = 140, DISULFIDE_TWIST = 4;
@@ -8,6 +10,8 @@ static const float HYDROGEN_BOND = 1; /* what each gains */
 
 static const float TORN = 0.06f; /* Å: four times a peptide bond's deviation in crystals */
 enum { ATOMS_PER_DEEP_OVERLAP = 125 };
+
+enum { SHORTEST_SHARED = 256 }; /* residues for which a second thread is worth waking */
 
 static const float TRANS_STEP = 3.804f, CIS_STEP = 2.85f; /* Å from CA to CA */
 
@@ -131,9 +135,10 @@ static float side_chain_energy(const Leanings *leanings, Pose *pose, int i, floa
     return pose->partner[i] > i ? energy + disulfide_energy(pose, i, pose->partner[i], bond_weight) : energy;
 }
 
-double energy_of(const Target *target, const Weights *weights, Pose *pose, Overlaps *overlaps) {
+/* All but the restraints. Of the slopes, it adds only to those of χ. */
+static double atoms_energy(const Target *target, const Weights *weights, Pose *pose, Overlaps *overlaps) {
     pose_place(pose);
-    double energy = restraints_energy(&target->restraints, pose, weights->restraints);
+    double energy = 0;
     if (weights->overlaps > 0)
         energy += overlaps_energy(overlaps, pose, weights->overlaps);
     energy += overlaps_hydrogen_bonds(overlaps, pose, HYDROGEN_BOND);
@@ -145,8 +150,22 @@ double energy_of(const Target *target, const Weights *weights, Pose *pose, Overl
         if (pose->side_chains)
             energy += side_chain_energy(leanings, pose, i, weights->bonds);
     }
-    pose_gather(pose);
     return energy;
+}
+
+/* The two halves take about as long, and write to different places. */
+double energy_of(const Target *target, const Weights *weights, Pose *pose, Overlaps *overlaps) {
+    double restraints = 0, atoms = 0;
+    memset(pose->slopes, 0, pose->length * sizeof(Slopes));
+#pragma omp parallel if (pose->length >= SHORTEST_SHARED)
+#pragma omp master
+    {
+#pragma omp task shared(restraints)
+        restraints = restraints_energy(&target->restraints, pose, weights->restraints);
+        atoms = atoms_energy(target, weights, pose, overlaps);
+    }
+    pose_gather(pose);
+    return restraints + atoms;
 }
 
 bool energy_is_strained(const Pose *pose) {

@@ -43,7 +43,6 @@ void pose_place(Pose *pose) {
         }
     }
     memset(pose->gradient, 0, pose->length * sizeof(Atoms));
-    memset(pose->slopes, 0, pose->length * sizeof(Slopes));
 }
 
 static void pass_on_oxygen(Vec3 *own, Vec3 *next) {

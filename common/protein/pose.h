@@ -44,7 +44,7 @@ static inline int pose_atom_count(const Pose *pose, int residue) {
     return pose->side_chains ? count : MIN(count, SLOT_CB + 1);
 }
 
-/* Finds the atoms from the placements, and clears the gradient and the slopes. */
+/* Finds the atoms from the placements, and clears the gradient. */
 void pose_place(Pose *pose);
 
 /* Adds what the atoms' gradient means for each placement to the slopes. */

@@ -137,9 +137,11 @@ static void merge_pulls(Pulls *restrict sum, const Pulls *restrict part) {
 /* `pulls` has room for each part's runs, and the first part's end as the sum. */
 static double add_parts(const Restraints *r, const Sites *sites, Pulls *pulls, int parts) {
     double energies[MOST_PARTS] = {0};
-#pragma omp taskloop grainsize(1) shared(energies) if (parts > 1)
-    for (int part = 0; part < parts; part++)
+    for (int part = 0; part < parts; part++) {
+#pragma omp task shared(energies) if (parts > 1)
         energies[part] = add_pairs(r, sites, pulls + part * r->runs, part, parts);
+    }
+#pragma omp taskwait
     for (int part = 1; part < parts; part++) {
         energies[0] += energies[part];
         for (int run = 0; run < r->runs; run++)

@@ -96,3 +96,9 @@ s.save_file(weights, "merged.safetensors")' "$ROOT/models/base.safetensors"
     tdf-predict --model base --until diffuse a.fa -o plain.tdf
     refused 1 differ tdf-inspect --compare merged.tdf --tolerance 1e-2 plain.tdf
 }
+
+@test "the benchmark's stamp takes a Stable Diffusion folder" {
+    tiny
+    COMMAND="tdf-predict --model sd/ a.fa" "$ROOT/examples/benchmark/stamp" run/stamp
+    [ -s run/stamp ]
+}

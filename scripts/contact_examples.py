@@ -80,9 +80,12 @@ def thin(rows: Letters, count: int, random: np.random.Generator) -> Letters:
     return rows[[0, *np.argsort(unlike, kind="stable")[: count - 1] + 1]]
 
 
+def as_fasta(rows: Letters) -> bytes:
+    return b"".join(b">row\n" + row.tobytes() + b"\n" for row in rows)
+
+
 def write_example(path: Path, rows: Letters, backbone: Backbone) -> None:
-    text = b"".join(b">row\n" + row.tobytes() + b"\n" for row in rows)
-    record = load(subprocess.check_output(["tdf-msa", "--quiet", "--keep-couplings"], input=text))
+    record = load(subprocess.check_output(["tdf-msa", "--quiet", "--keep-couplings"], input=as_fasta(rows)))
     if "covariation" in record:
         pairs = record["covariation"].clip(-1e4, 1e4).astype(np.float16)
         np.savez(path, covariation=pairs, profile=record["profile"], query=record["rows"][0], backbone=backbone)

@@ -47,6 +47,11 @@ def choose_places(length: int, width: int, split: bool, random: np.random.Genera
     return torch.arange(width) + torch.where(torch.arange(width) < width // 2, starts[0], starts[-1])
 
 
+def labels(backbone: Tensor) -> tuple[Tensor, Tensor]:
+    """The pairs' bins, and which residues are known."""
+    return geometry.to_bins(backbone.nan_to_num()[None])[0], backbone.isfinite().flatten(1).all(1)
+
+
 def fitted_chains(work: Path, short: bool) -> dict[str, str]:
     """The short chains or the long ones that have examples and are not held out, each with its part."""
     parts = dict(line.split() for line in (work / "parts.tsv").read_text().splitlines())
@@ -74,14 +79,12 @@ def crops(work: Path, short: bool) -> Iterator[Crop]:
         places = choose_places(
             length, min(length // 8 * 8, SHORT if short else CROP), random.random() < SPLIT_SHARE, random
         )
-        backbone = example["backbone"][places]
         yield Crop(
             example["covariation"][places[:, None], places].bfloat16(),
             example["profile"][places],
             places,
             example["query"][places].long(),
-            geometry.to_bins(backbone.nan_to_num()[None])[0],
-            backbone.isfinite().flatten(1).all(1),
+            *labels(example["backbone"][places]),
         )
 
 

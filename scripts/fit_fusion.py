@@ -14,14 +14,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import geometry  # type: ignore[import-not-found]
 import language  # type: ignore[import-not-found]
 import numpy as np
 import torch
 from biotite.sequence.align import SubstitutionMatrix  # type: ignore[import-untyped]
-from contact_examples import FEWEST_ROWS, Letters, read_alignment, read_backbone, thin
+from contact_examples import FEWEST_ROWS, Letters, as_fasta, read_alignment, read_backbone, thin
 from contact_network import Fusion, Opinion
-from fit_contacts import choose_places, descend, first_step_loss, fitted_chains, load_generator, save_weights
+from fit_contacts import (
+    choose_places,
+    descend,
+    first_step_loss,
+    fitted_chains,
+    labels,
+    load_generator,
+    save_weights,
+)
 from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
@@ -77,8 +84,7 @@ def examples(stem: Path, adapter: language.Adapter, weights: Path) -> Iterator[t
     backbone = torch.from_numpy(read_backbone(stem.with_suffix(".pdb"), whole.shape[1]))
     for variant in range(VARIANTS):
         depth = FEWEST_ROWS * (len(whole) / FEWEST_ROWS) ** (random.random() if variant // 2 % 2 else 1)
-        text = b"".join(b">row\n" + row.tobytes() + b"\n" for row in thin(whole, round(depth), random))
-        record, about = run(["tdf-msa"], text)
+        record, about = run(["tdf-msa"], as_fasta(thin(whole, round(depth), random)))
         if "hints_from" not in about:
             continue
         rows = record["rows"].numpy()
@@ -95,14 +101,12 @@ def fit(made: list[Example], weights: Path) -> Fusion:
     def loss() -> Tensor:
         own, family, query, backbone = made[random.integers(len(made))]
         places = choose_places(len(query), min(len(query) // 8 * 8, CROP), False, random)
-        bins = geometry.to_bins(backbone[places].nan_to_num()[None])[0]
+        bins, known = labels(backbone[places])
         with torch.autocast("cpu", torch.bfloat16):
             single, pair, contacts = fusion(own, family)
             square = places[:, None], places
             shown = single[places], pair[square], contacts[square]
-            return first_step_loss(
-                generator, query[places], shown, bins, backbone[places].isfinite().flatten(1).all(1)
-            )
+            return first_step_loss(generator, query[places], shown, bins, known)
 
     descend(fusion, 3e-3, 800, 2, loss)
     return fusion

@@ -19,7 +19,7 @@ void fusion_load(Fusion *w, Parameters *p) {
 static Tensor sureness(Context *c, const Fusion *w, Tensor contacts) {
     int length = contacts.shape[1];
     Tensor distant = op_times(c, contacts, view_planes(op_by_offset(c, w->distant, length)));
-    Tensor sum = op_sums(c, op_along_channels(c, view_swapped(op_squares(c, distant))));
+    Tensor sum = op_sums(c, view_swapped(op_squares(c, distant)));
     return op_blend(c, &(Blend){.terms = {{sum, 1 / (float)length}}, .activation = ACTIVATION_SQRT});
 }
 

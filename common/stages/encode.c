@@ -19,7 +19,7 @@ static Tensor per_template(Tensor t, int length, int channels) {
 
 /* Hints mean something only to the weights that were fitted with them: those of this digest, under this key. */
 static bool has_hints(const Record *record, const char *key, const char *digest) {
-    return digest && text_equal(record_get(record, key), digest) && record_find(record, "hint_single") &&
+    return text_equal(record_get(record, key), digest) && record_find(record, "hint_single") &&
            record_find(record, "hint_pair");
 }
 

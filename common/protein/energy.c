@@ -11,7 +11,7 @@ static const float HYDROGEN_BOND = 1; /* what each gains */
 static const float TORN = 0.06f; /* Å: four times a peptide bond's deviation in crystals */
 enum { ATOMS_PER_DEEP_OVERLAP = 125 };
 
-enum { SHORTEST_SHARED = 256 }; /* residues for which a second thread is worth waking */
+enum { SHORTEST_SHARED = 40 }; /* residues for which a second thread is worth waking */
 
 static const float TRANS_STEP = 3.804f, CIS_STEP = 2.85f; /* Å from CA to CA */
 

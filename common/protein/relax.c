@@ -45,17 +45,17 @@ static void run_round(const Target *target, Trial *trial, const Round *round, fl
     trial->energy = energy_minimise(target, &weights, &trial->pose, round->evaluations);
 }
 
-static Trial fold_backbone(const Target *target, int start) {
-    Trial trial = {pose_create(target->length, target->links), .start = start};
-    if (start == 1)
-        memcpy(trial.pose.places, target->network, target->length * sizeof(Placement));
+static void fold_backbone(const Target *target, Trial *trial) {
+    trial->pose = pose_create(target->length, target->links);
+    Placement *places = trial->pose.places;
+    if (trial->start == 1)
+        memcpy(places, target->network, target->length * sizeof(Placement));
     else
-        growth_start(&target->restraints, random_bits(GROWTH_KEY, start), trial.pose.places);
-    loops_lay(&target->restraints, trial.pose.places);
-    run_round(target, &trial, &LOOSE, 1);
-    loops_lay(&target->restraints, trial.pose.places); /* again, now that their ends are in place */
-    run_round(target, &trial, &BACKBONE, 1);
-    return trial;
+        growth_start(&target->restraints, random_bits(GROWTH_KEY, trial->start), places);
+    loops_lay(&target->restraints, places);
+    run_round(target, trial, &LOOSE, 1);
+    loops_lay(&target->restraints, places); /* again, now that their ends are in place */
+    run_round(target, trial, &BACKBONE, 1);
 }
 
 static void add_side_chains(const Target *target, Trial *trial, float trust) {
@@ -115,17 +115,26 @@ static Decoy decoy_of(const Target *target, const Chain *blank, Trial *trial) {
     return decoy;
 }
 
+/* One trial alone stays out of any parallel region, within which its own would start new threads every time. */
+static void for_each(void (*work)(const Target *, Trial *), const Target *target, Trial *trials, int count) {
+    if (count == 1)
+        work(target, trials);
+    if (count > 1) {
+#pragma omp parallel for schedule(dynamic)
+        for (int k = 0; k < count; k++)
+            work(target, &trials[k]);
+    }
+}
+
 int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int count) {
     Trial *trials = NEW(Trial, MAX(count, FEWEST_WHEN_BAD));
-    trials[0] = fold_backbone(target, 1);
+    for (int k = 0; k < MAX(count, FEWEST_WHEN_BAD); k++)
+        trials[k].start = k + 1;
+    fold_backbone(target, trials);
     int starts = misfit_of(target, &trials[0].pose) > BAD_MISFIT ? MAX(count, FEWEST_WHEN_BAD) : count;
-#pragma omp parallel for schedule(dynamic) if (starts > 2)
-    for (int k = 1; k < starts; k++)
-        trials[k] = fold_backbone(target, k + 1);
+    for_each(fold_backbone, target, trials + 1, starts - 1);
     qsort(trials, starts, sizeof(Trial), lowest_first);
-#pragma omp parallel for schedule(dynamic) if (count > 1)
-    for (int k = 0; k < count; k++)
-        finish(target, &trials[k]);
+    for_each(finish, target, trials, count);
     qsort(trials, count, sizeof(Trial), lowest_first);
     for (int k = 0; k < starts; k++) {
         if (k < count)

@@ -18,9 +18,10 @@ static void load_blocks(Blocks *blocks, Parameters *p, const char *path, int lev
             .norm2 = parameters_norm(p, "norm2"),
             .out1 = parameters_coarse_linear(p, "out1"),
             .norm3 = parameters_norm(p, "norm3"),
-            .conv = parameters_linear(p, "conv"),
+            .conv = parameters_coarse_linear(p, "conv"),
             .time = parameters_linear(p, "time"),
-            .out2 = parameters_linear(p, "out2"),
+            /* At full resolution, bytes here would double the latent's error. */
+            .out2 = level ? parameters_coarse_linear(p, "out2") : parameters_linear(p, "out2"),
         };
     }
 }

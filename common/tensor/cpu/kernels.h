@@ -110,6 +110,15 @@ static inline Columns columns_part(Columns columns, int first, int count) {
     return columns;
 }
 
+/* The like columns that lie `words` further on. */
+static inline Columns columns_moved(Columns columns, ptrdiff_t words) {
+    columns.words += words;
+    columns.scales += words;
+    if (columns.format == FORMAT_BYTE)
+        columns.sums += words;
+    return columns;
+}
+
 /* Fills the strip that starts at column `first`, from [depth][STRIP] floats with the given stride. */
 void columns_pack_strip(Columns columns, int first, const float *from, ptrdiff_t stride)
     PER_SET(columns_pack_strip);

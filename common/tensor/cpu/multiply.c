@@ -60,7 +60,7 @@ ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
     return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : words_dot_floats(sum, a, b);
 }
 
-ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,
+ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, int first,
                         Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
     float *out = tile_row(p->out, first);
     const ptrdiff_t stride = p->out.stride;
@@ -72,7 +72,7 @@ ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,
     }
     const float *row_scales = p->rows.scales + first;
     UNROLLED
-    for (int r = 0; r < KERNEL_ROWS; r++) {
+    for (int r = 0; r < rows; r++) {
         float scale = format == FORMAT_FLOAT ? 1 : row_scales[r];
         UNROLLED
         for (int v = 0; v < vectors; v++) {
@@ -83,14 +83,14 @@ ELEMENT void store_sums(Format format, int vectors, const Panel *p, int first,
 }
 
 /* One step of the depth: a word of each row against a word of each column. */
-ELEMENT void multiply_step(Format format, int vectors, const int32_t *a, size_t row_stride, const int32_t *b,
+ELEMENT void multiply_step(Format format, int rows, int vectors, const int32_t *a, size_t row_stride, const int32_t *b,
                            size_t vector_stride, Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
     Words columns[KERNEL_VECTORS];
     UNROLLED
     for (int v = 0; v < vectors; v++)
         columns[v] = words_load(b + v * vector_stride);
     UNROLLED
-    for (int r = 0; r < KERNEL_ROWS; r++) {
+    for (int r = 0; r < rows; r++) {
         Words row = (Words)lanes_fill(((const float *)a)[r * row_stride]);
         UNROLLED
         for (int v = 0; v < vectors; v++)
@@ -98,34 +98,47 @@ ELEMENT void multiply_step(Format format, int vectors, const int32_t *a, size_t 
     }
 }
 
-/* Every row against `vectors` of columns. Both `format` and `vectors` are constants where this is inlined. */
-ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
+/* The `rows` from `first` against `vectors` of columns. All but `first` are constants where this is inlined. */
+ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int first) {
     const size_t row_stride = p->rows.stride, vector_stride = LANES == 16 ? p->columns.strip_stride : LANES;
     const size_t ahead_step = p->ahead_step;
     const char *ahead = p->ahead;
-    for (int first = 0; first < p->out.count; first += KERNEL_ROWS) {
-        Words sums[KERNEL_ROWS][KERNEL_VECTORS];
+    Words sums[KERNEL_ROWS][KERNEL_VECTORS];
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        Words start = format == FORMAT_BYTE ? -128 * words_load(p->columns.sums + v * LANES) : (Words){0};
         UNROLLED
-        for (int v = 0; v < vectors; v++) {
-            Words start = format == FORMAT_BYTE ? -128 * words_load(p->columns.sums + v * LANES) : (Words){0};
-            UNROLLED
-            for (int r = 0; r < KERNEL_ROWS; r++)
-                sums[r][v] = start;
-        }
-        const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
-        do {
-            const int32_t *pause = a + MIN(end - a, BURST_STEPS);
-            fetch_some(p->fetch, BURST_LINES);
-            do {
-                multiply_step(format, vectors, a, row_stride, b, vector_stride, sums);
-                __builtin_prefetch(ahead, 0, 2);
-                ahead += ahead_step;
-                b += STRIP;
-            } while (++a < pause);
-        } while (a < end);
-        store_sums(format, vectors, p, first, sums);
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = start;
     }
+    const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
+    do {
+        const int32_t *pause = end;
+        if (p->fetch->next < p->fetch->count) {
+            pause = a + MIN(end - a, BURST_STEPS);
+            fetch_some(p->fetch, BURST_LINES);
+        }
+        do {
+            multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
+            __builtin_prefetch(ahead, 0, 2);
+            ahead += ahead_step;
+            b += STRIP;
+        } while (++a < pause);
+    } while (a < end);
     p->ahead = ahead;
+    store_sums(format, rows, vectors, p, first, sums);
+}
+
+/* A language model has so few rows that a last group of two or four is worth a kernel of its own. */
+ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
+    const int shortened = format == FORMAT_BYTE && vectors == KERNEL_VECTORS ? 4 : 0;
+    int first = 0, count = p->out.count;
+    for (; count - first > shortened; first += KERNEL_ROWS)
+        multiply_group(format, KERNEL_ROWS, vectors, p, first);
+    if (shortened && count - first > 2)
+        multiply_group(format, 4, vectors, p, first);
+    else if (shortened && count > first)
+        multiply_group(format, 2, vectors, p, first);
 }
 
 ELEMENT void multiply_in(Format format, int vectors, Panel *p) {

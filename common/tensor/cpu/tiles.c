@@ -121,7 +121,22 @@ void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to,
 }
 
 ELEMENT Lanes times_sigmoid(Lanes x, Lanes gate, bool rough) {
-    return x / (1.0f + (rough ? lanes_rough_exp(gate, -1) : lanes_exp(-gate)));
+    return rough ? lanes_rough_divide(x, 1.0f + lanes_rough_exp(gate, -1)) : x / (1.0f + lanes_exp(-gate));
+}
+
+/* x times the sigmoid of a fitted polynomial, which is within 3e-5 of GELU. */
+ELEMENT Lanes rough_gelu(Lanes x) {
+    Lanes square = lanes_min(lanes_fill(49), x * x);
+    return times_sigmoid(x, x * (1.5950158f + square * (0.074011293f - square * 0.00070303375f)), true);
+}
+
+ELEMENT Lanes activated(Activation activation, Lanes x, bool rough) {
+    switch (activation) {
+    case ACTIVATION_SILU: return times_sigmoid(x, x, rough);
+    case ACTIVATION_SIGMOID: return times_sigmoid(lanes_fill(1), x, rough);
+    case ACTIVATION_GELU: return rough ? rough_gelu(x) : lanes_activate(activation, x);
+    default: return lanes_activate(activation, x);
+    }
 }
 
 ELEMENT void activate(Tile tile, Activation activation, bool rough) {
@@ -132,12 +147,8 @@ ELEMENT void activate(Tile tile, Activation activation, bool rough) {
                 Lanes gate = lanes_load(x + tile.channels + k, left);
                 lanes_store(x + k, left, times_sigmoid(lanes_read(x + k), gate, rough));
             })
-        for (int k = 0; activation != ACTIVATION_GLU && k < tile.channels; k += LANES) {
-            Lanes y = lanes_read(x + k);
-            lanes_write(x + k, activation == ACTIVATION_SILU      ? times_sigmoid(y, y, rough)
-                               : activation == ACTIVATION_SIGMOID ? times_sigmoid(lanes_fill(1), y, rough)
-                                                                  : lanes_activate(activation, y));
-        }
+        for (int k = 0; activation != ACTIVATION_GLU && k < tile.channels; k += LANES)
+            lanes_write(x + k, activated(activation, lanes_read(x + k), rough));
     }
 }
 

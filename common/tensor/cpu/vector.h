@@ -242,6 +242,15 @@ ELEMENT Lanes lanes_rough_exp(Lanes x, float factor) {
 #endif
 }
 
+/* a / b, as roughly. */
+ELEMENT Lanes lanes_rough_divide(Lanes a, Lanes b) {
+#if VECTOR_BYTES == 64
+    return a * _mm512_rcp14_ps(b);
+#else
+    return a / b;
+#endif
+}
+
 /* Abramowitz and Stegun's 7.1.26, good to 2e-7. */
 ELEMENT Lanes lanes_erf(Lanes x) {
     Lanes t = 1.0f / (1.0f + 0.3275911f * lanes_abs(x));

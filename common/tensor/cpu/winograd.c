@@ -16,11 +16,11 @@ bool winograd_suits(const Linear *layer) {
 }
 
 static size_t position_words(const Cpu *cpu, const Linear *layer) {
-    return columns_words(format_of(cpu), layer->outputs, layer->inputs);
+    return columns_words(format_for(cpu, layer), layer->outputs, layer->inputs);
 }
 
 static Columns position_columns(const Cpu *cpu, const Linear *layer, int position) {
-    return columns_at((int32_t *)layer->packed + position * position_words(cpu, layer), format_of(cpu),
+    return columns_at((int32_t *)layer->packed + position * position_words(cpu, layer), format_for(cpu, layer),
                       layer->outputs, layer->inputs);
 }
 
@@ -195,7 +195,7 @@ static void transform_products(const float *products, ptrdiff_t stride, const fl
 static void convolve(const Block *block, const Patch *patches, Tile y, Scratch scratch) {
     const Linear *layer = block->d->layer;
     const Cpu *cpu = scratch.cpu;
-    Rows rows = rows_create(&scratch, format_of(cpu), POSITIONS * BLOCK_PATCHES, layer->inputs);
+    Rows rows = rows_create(&scratch, format_for(cpu, layer), POSITIONS * BLOCK_PATCHES, layer->inputs);
     transform_patches(block, patches, rows, scratch);
     int begin = block->first_output, end = begin + y.channels;
     int panel = ROUND_UP(DIVIDE_UP(y.channels, DIVIDE_UP(y.channels, PANEL)), STRIP);
@@ -205,8 +205,8 @@ static void convolve(const Block *block, const Patch *patches, Tile y, Scratch s
     for (int first = begin; first < end; first += panel) {
         int width = MIN(panel, end - first);
         const int32_t *then = columns_part(all, first + panel < end ? first + panel : begin, width).words;
-        Columns own = columns_part(all, first, width);
-        for (int position = 0; position < POSITIONS; position++, own.words += apart, own.scales += apart) {
+        for (int position = 0; position < POSITIONS; position++) {
+            Columns own = columns_moved(columns_part(all, first, width), position * apart);
             Ahead ahead = {position + 1 < POSITIONS ? own.words + apart : then, (size_t)4 * width * all.steps,
                            position % FETCH_EVERY ? NULL : scratch.fetch};
             multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
@@ -260,7 +260,26 @@ static void run_block(const Block *block, Tensor out, Scratch scratch) {
     }
 }
 
-void winograd_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
+/* A term that is the same for every pixel joins the bias, which costs no pass of its own. */
+static void absorb_terms(Dense *d, Linear *layer, Scratch *scratch) {
+    for (Tensor *term = d->add; term < d->add + DENSE_TERMS; term++) {
+        if (!tensor_given(*term) || term->stride[0] || term->stride[1])
+            continue;
+        float *sum = scratch_take(scratch, layer->outputs);
+        const float *bias = layer->bias.data, *values = term->data;
+        for (int k = 0; k < layer->outputs; k++)
+            sum[k] = (bias ? bias[k] : 0) + values[k * term->stride[2]];
+        layer->bias.data = sum;
+        *term = (Tensor){0};
+    }
+}
+
+void winograd_dense(const Cpu *cpu, const Dense *given, const Tensor *out) {
+    Scratch shared = scratch_shared(cpu);
+    Linear layer = *given->layer;
+    Dense own = *given, *d = &own;
+    d->layer = &layer;
+    absorb_terms(d, &layer, &shared);
     int image_rows = out->shape[0] / d->images, across = DIVIDE_UP(out->shape[1], SIDE),
         down = DIVIDE_UP(image_rows, SIDE);
     int patches = across * down * d->images;
@@ -271,7 +290,6 @@ void winograd_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
         dense_splits(d) && blocks <= 2 * cpu->threads ? CLAMP(outputs / FEWEST_OUTPUTS, 1, cpu->threads) : 1;
     int size = ROUND_UP(DIVIDE_UP(patches, ROUND_UP(blocks, DIVIDE_UP(cpu->threads, parts))), KERNEL_ROWS);
     int width = parts > 1 ? ROUND_UP(DIVIDE_UP(outputs, parts), PANEL) : outputs;
-    Scratch shared = scratch_shared(cpu);
     blocks = DIVIDE_UP(patches, size);
     Turns turns = turns_create(&shared, blocks * DIVIDE_UP(outputs, width));
 #pragma omp parallel num_threads(cpu->threads) firstprivate(turns)

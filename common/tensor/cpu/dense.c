@@ -190,10 +190,14 @@ Dense dense_part(const Dense *d, Tensor *out, int first, int count) {
     return part;
 }
 
-/* Where a panel's weights lie. */
+/* Where a panel's weights lie. The few lines that go with them are asked for at once. */
 static Ahead panel_ahead(const Linear *layer, int first, Scratch scratch) {
     if (first >= layer->outputs)
         return (Ahead){0};
+    const float *lists[] = {layer->bias.data, layer->bytes.scales, (const float *)layer->bytes.sums};
+    for (int k = 0; k < COUNT(lists); k++)
+        if (lists[k])
+            lanes_expect(lists[k] + first, PANEL + 1);
     if (!layer->mapped) {
         Columns columns = columns_of_layer(&scratch, layer, first, MIN(PANEL, layer->outputs - first));
         return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps, NULL};
@@ -208,14 +212,25 @@ typedef struct {
     const Tensor *out;
     Rows rows;
     int first_row, count; /* the packed rows */
-    int panels, splits;   /* a task is one panel for one split of the rows */
+    int panels, whole;    /* the first `whole` panels are a task each, */
+    int splits;           /* and the others are split by rows, so that the threads finish together */
 } Wide;
+
+static int wide_tasks(const Wide *w) {
+    return w->whole + (w->panels - w->whole) * w->splits;
+}
+
+static int wide_column(const Wide *w, int task) {
+    if (task >= wide_tasks(w))
+        return w->d->layer->outputs;
+    return PANEL * (task < w->whole ? task : w->whole + (task - w->whole) % (w->panels - w->whole));
+}
 
 static void wide_task(const Wide *w, int task, Ahead ahead, Scratch scratch) {
     const Linear *layer = w->d->layer;
-    int first = task % w->panels * PANEL, width = MIN(PANEL, layer->outputs - first);
-    int split = ROUND_UP(DIVIDE_UP(w->count, w->splits), KERNEL_ROWS);
-    int begin = task / w->panels * split, end = MIN(begin + split, w->count);
+    int first = wide_column(w, task), width = MIN(PANEL, layer->outputs - first);
+    int split = task < w->whole ? w->count : ROUND_UP(DIVIDE_UP(w->count, w->splits), KERNEL_ROWS);
+    int begin = MAX(task - w->whole, 0) / (w->panels - w->whole) * split, end = MIN(begin + split, w->count);
     Tensor out = *w->out;
     Dense part = dense_part(w->d, &out, first, width);
     Columns columns = columns_of_layer(&scratch, layer, first, width);
@@ -242,7 +257,8 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
     Wide w = {d, out, rows_for_layer(&shared, d->layer, block), .panels = DIVIDE_UP(d->layer->outputs, PANEL)};
     for (; w.first_row < total; w.first_row += block) {
         w.count = MIN(block, total - w.first_row);
-        w.splits = MIN(DIVIDE_UP(4 * cpu->threads, w.panels), DIVIDE_UP(w.count, TILE));
+        w.whole = MAX(w.panels - cpu->threads, 0);
+        w.splits = MIN(DIVIDE_UP(4 * cpu->threads, w.panels - w.whole), DIVIDE_UP(w.count, TILE));
         atomic_int claimed = 0;
 #pragma omp parallel num_threads(cpu->threads)
         {
@@ -253,10 +269,9 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
                 pack_inputs(d, &pixels, rows_from(w.rows, row), scratch_of_thread(cpu));
             }
             /* A thread claims its next task early, to fetch those weights from memory during this one. */
-            for (int task = omp_get_thread_num(), next; task < w.panels * w.splits; task = next) {
+            for (int task = omp_get_thread_num(), next; task < wide_tasks(&w); task = next) {
                 next = omp_get_num_threads() + claimed++;
-                int next_column = next < w.panels * w.splits ? next % w.panels * PANEL : d->layer->outputs;
-                wide_task(&w, task, panel_ahead(d->layer, next_column, shared), scratch_of_thread(cpu));
+                wide_task(&w, task, panel_ahead(d->layer, wide_column(&w, next), shared), scratch_of_thread(cpu));
             }
         }
     }

@@ -38,6 +38,8 @@ ELEMENT void pack_shorts(Columns to, int32_t *words, int first, const float *fro
     for (int k = 0; k < to.depth; k += 2) {
         Lanes a = lanes_load(from + k * stride, left),
               b = lanes_load(from + (k + 1) * stride, k + 1 < to.depth ? left : 0);
+        lanes_expect(from + k * stride + 2 * STRIP, 1); /* rows may be too many for the processor to follow */
+        lanes_expect(from + (k + 1) * stride + 2 * STRIP, 1);
         even += a * a;
         odd += b * b;
     }

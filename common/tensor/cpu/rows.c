@@ -60,6 +60,22 @@ void rows_normalise(const Norm *norm, const float *const *in, Tile out) {
 }
 
 #ifdef INTRINSIC
+ELEMENT Lanes measure_more(bool bytes, Lanes size, Lanes value) {
+    return bytes ? lanes_max(size, lanes_abs(value)) : size + value * value;
+}
+
+/* Each lane's largest magnitude, or sum of squares. Two chains hide each other's latency. */
+ELEMENT Lanes measure(bool bytes, const float *row, int depth) {
+    Lanes even = lanes_fill(0), odd = lanes_fill(0);
+    int paired = depth & -(2 * LANES);
+    for (int k = 0; k < paired; k += 2 * LANES) {
+        even = measure_more(bytes, even, lanes_read(row + k));
+        odd = measure_more(bytes, odd, lanes_read(row + k + LANES));
+    }
+    EACH_VECTOR(k, left, depth - paired, even = measure_more(bytes, even, lanes_load(row + paired + k, left)))
+    return bytes ? lanes_max(even, odd) : even + odd;
+}
+
 /* Up to LANES rows, which lie `spacing` apart in `rows`. Shorts are scaled by a row's length, and bytes by its
  * largest value. The instruction for bytes wants one side unsigned, so 128 is added to these and taken out by
  * the columns' sums. */
@@ -70,13 +86,7 @@ ELEMENT void pack_integers(Format format, Rows rows, int spacing, const float *f
     Lanes sizes[LANES], x[BYTES_GROUP];
     float steps[LANES], factors[LANES];
     for (int r = 0; r < LANES; r++) {
-        Lanes size = lanes_fill(0);
-        if (r < count)
-            EACH_VECTOR(k, left, depth, {
-                Lanes value = lanes_load(from + r * stride + k, left);
-                size = bytes ? lanes_max(size, lanes_abs(value)) : size + value * value;
-            })
-        sizes[r] = size;
+        sizes[r] = r < count ? measure(bytes, from + r * stride, depth) : lanes_fill(0);
     }
     Lanes size = lanes_fold(sizes, bytes);
     Lanes step = (bytes ? size * (1.0f / BYTES_MOST) : lanes_sqrt(size) * (1 / SHORT_LENGTH)) + TINY;

@@ -288,16 +288,18 @@ void winograd_dense(const Cpu *cpu, const Dense *given, const Tensor *out) {
      */
     int parts =
         dense_splits(d) && blocks <= 2 * cpu->threads ? CLAMP(outputs / FEWEST_OUTPUTS, 1, cpu->threads) : 1;
-    int size = ROUND_UP(DIVIDE_UP(patches, ROUND_UP(blocks, DIVIDE_UP(cpu->threads, parts))), KERNEL_ROWS);
     int width = parts > 1 ? ROUND_UP(DIVIDE_UP(outputs, parts), PANEL) : outputs;
-    blocks = DIVIDE_UP(patches, size);
+    /* Each thread gets an equal share of the patches, in blocks of whole KERNEL_ROWS. */
+    int shares = DIVIDE_UP(cpu->threads, parts), share = MAX(DIVIDE_UP(patches, shares), KERNEL_ROWS);
+    int per_share = DIVIDE_UP(share, BLOCK_PATCHES), size = ROUND_UP(DIVIDE_UP(share, per_share), KERNEL_ROWS);
+    blocks = DIVIDE_UP(patches, share) * per_share;
     Turns turns = turns_create(&shared, blocks * DIVIDE_UP(outputs, width));
 #pragma omp parallel num_threads(cpu->threads) firstprivate(turns)
     for (int task; (task = turns_take(&turns)) >= 0;) {
-        int first = task % blocks * size, output = task / blocks * width;
-        Block block = {
-            d,    first,     MIN(size, patches - first), output, MIN(width, outputs - output), across,
-            down, image_rows};
-        run_block(&block, *out, scratch_of_thread(cpu));
+        int within = task % per_share * size, first = task % blocks / per_share * share + within;
+        int count = MIN(size, MIN(share - within, patches - first)), output = task / blocks * width;
+        Block block = {d, first, count, output, MIN(width, outputs - output), across, down, image_rows};
+        if (count > 0)
+            run_block(&block, *out, scratch_of_thread(cpu));
     }
 }

@@ -32,7 +32,8 @@ void esm_load(Esm *esm, Parameters *p);
 
 EsmState esm_begin(Context *c, const Esm *esm, const char *sequence);
 
-/* `roots` [heads, L + 2, L + 2], unless it is none, receives the square root of the layer's attention. */
+/* `roots` [heads, L + 2, L + 2], unless it is none, receives the square root of the layer's attention. The
+ * state that is given may be overwritten. */
 EsmState esm_layer(Context *c, const Esm *esm, int layer, EsmState state, Tensor roots);
 
 /* All of it at once, for training. */

@@ -62,6 +62,7 @@ static Tensor triangles(Context *c, Tensor edges) {
     return out;
 }
 
+/* It may overwrite x. */
 static Tensor triangle_update(Context *c, const Block *w, Tensor x) {
     Scope scope = context_scope(c);
     Tensor edges =
@@ -69,7 +70,7 @@ static Tensor triangle_update(Context *c, const Block *w, Tensor x) {
     Tensor sums = context_result(c, scope, triangles(c, edges));
     Dense gate = {{x}, &w->norm1, &w->gate, .activation = ACTIVATION_SIGMOID};
     return context_result(c, scope,
-                          op_dense(c, &(Dense){{sums}, &w->norm2, &w->out1, .gate = &gate, .residual = x}));
+                          op_dense(c, &(Dense){{sums}, &w->norm2, &w->out1, .gate = &gate, .residual = x, .spends = true}));
 }
 
 /* Releases what was made since `scope` as it goes. */

@@ -80,6 +80,7 @@ typedef struct Dense {
     Tensor residual;
     int images;  /* the first axis holds this many images, which a window never crosses; 0 is 1 */
     bool planar; /* store each channel of the result as a contiguous matrix */
+    bool spends; /* the residual is not needed again, so the result may take its memory; not with a window */
 } Dense;
 
 /* The row that a window reaches `down` rows from row i, or -1 beyond the edge of i's image. */

@@ -100,7 +100,10 @@ Tensor op_dense(Context *c, const Dense *dense) {
         return (Tensor){0};
     d.gate = d.gate ? &gate : NULL;
     bool recording = tape_pause(c);
-    Tensor out = c->backend->dense ? new_result(c, d.input[0], channels, d.planar) : unfused_dense(c, &d);
+    bool in_place = d.spends && !recording && !d.planar && view_is_contiguous(d.residual);
+    Tensor out = !c->backend->dense ? unfused_dense(c, &d)
+                 : in_place         ? d.residual
+                                    : new_result(c, d.input[0], channels, d.planar);
     if (c->backend->dense && context_is_live(c))
         c->backend->dense(c->backend, &d, out);
     tape_resume(c, recording);

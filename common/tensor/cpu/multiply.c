@@ -20,8 +20,8 @@ void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Til
 /* The sums fill the registers: 24 of AVX-512's 32, and 12 of AVX2's 16. */
 enum { KERNEL_VECTORS = LANES == 16 ? 4 : 2 };
 
-/* A line for each step is about what memory gives a core. */
-enum { BURST_STEPS = 32, BURST_LINES = 32 };
+/* The lines that a group of rows asks for: one for each step is about what memory gives a core. */
+enum { FEWEST_LINES = 32, MOST_LINES = 64 };
 
 typedef struct {
     Rows rows;
@@ -64,20 +64,16 @@ ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, in
                         Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
     float *out = tile_row(p->out, first);
     const ptrdiff_t stride = p->out.stride;
-    Lanes scales[KERNEL_VECTORS], bias[KERNEL_VECTORS];
-    UNROLLED
-    for (int v = 0; v < vectors; v++) {
-        scales[v] = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
-        bias[v] = lanes_read(p->bias + v * LANES);
-    }
     const float *row_scales = p->rows.scales + first;
     UNROLLED
-    for (int r = 0; r < rows; r++) {
-        float scale = format == FORMAT_FLOAT ? 1 : row_scales[r];
+    for (int v = 0; v < vectors; v++) {
+        Lanes scale = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
+        Lanes bias = lanes_read(p->bias + v * LANES);
+        Words excess = format == FORMAT_BYTE ? 128 * words_load(p->columns.sums + v * LANES) : (Words){0};
         UNROLLED
-        for (int v = 0; v < vectors; v++) {
-            Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v] : words_to_lanes(sums[r][v]) * scale;
-            lanes_write(out + r * stride + v * LANES, x * scales[v] + bias[v]);
+        for (int r = 0; r < rows; r++) {
+            Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v] : words_to_lanes(sums[r][v] - excess) * row_scales[r];
+            lanes_write(out + r * stride + v * LANES, x * scale + bias);
         }
     }
 }
@@ -100,32 +96,26 @@ ELEMENT void multiply_step(Format format, int rows, int vectors, const int32_t *
 
 /* The `rows` from `first` against `vectors` of columns. All but `first` are constants where this is inlined. */
 ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int first) {
+    if (p->fetch)
+        fetch_some(p->fetch, CLAMP(p->rows.steps, FEWEST_LINES, MOST_LINES));
     const size_t row_stride = p->rows.stride, vector_stride = LANES == 16 ? p->columns.strip_stride : LANES;
     const size_t ahead_step = p->ahead_step;
     const char *ahead = p->ahead;
+    p->ahead += ahead_step * p->rows.steps;
     Words sums[KERNEL_ROWS][KERNEL_VECTORS];
     UNROLLED
     for (int v = 0; v < vectors; v++) {
-        Words start = format == FORMAT_BYTE ? -128 * words_load(p->columns.sums + v * LANES) : (Words){0};
         UNROLLED
         for (int r = 0; r < rows; r++)
-            sums[r][v] = start;
+            sums[r][v] = (Words){0};
     }
     const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
     do {
-        const int32_t *pause = end;
-        if (p->fetch->next < p->fetch->count) {
-            pause = a + MIN(end - a, BURST_STEPS);
-            fetch_some(p->fetch, BURST_LINES);
-        }
-        do {
-            multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
-            __builtin_prefetch(ahead, 0, 2);
-            ahead += ahead_step;
-            b += STRIP;
-        } while (++a < pause);
-    } while (a < end);
-    p->ahead = ahead;
+        multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += ahead_step;
+        b += STRIP;
+    } while (++a < end);
     store_sums(format, rows, vectors, p, first, sums);
 }
 
@@ -165,19 +155,20 @@ void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Til
     (void)cpu;
     int vectors = ROUND_UP(columns.count, STRIP) / LANES, panels = DIVIDE_UP(vectors, KERNEL_VECTORS);
     int groups = DIVIDE_UP(out.count, KERNEL_ROWS);
+    static const float NO_BIAS[KERNEL_VECTORS * LANES];
     float own_bias[KERNEL_VECTORS * LANES];
-    Fetch nothing;
-    fetch_clear(&nothing);
-    Panel panel = {
-        .rows = rows, .bias = own_bias, .ahead = ahead.start, .fetch = ahead.fetch ? ahead.fetch : &nothing};
+    Panel panel; /* not cleared first, which would take as long as a small product */
+    panel.rows = rows;
+    panel.bias = bias ? own_bias : NO_BIAS;
+    panel.ahead = ahead.start;
+    panel.fetch = ahead.fetch;
     size_t step = ahead.start ? DIVIDE_UP(ahead.bytes, (size_t)panels * groups * rows.steps)
                               : (size_t)DIVIDE_UP(KERNEL_VECTORS * VECTOR_BYTES, groups);
     panel.ahead_step = MIN(step, CACHE_LINE);
     for (int first = 0; panels > 0; panels--) { /* equal panels: two of three vectors beat four and two */
         int taken = DIVIDE_UP(vectors, panels);
-        for (int k = 0; k < taken * LANES; k += LANES)
-            lanes_write(own_bias + k,
-                        bias ? lanes_load(bias + first + k, columns.count - first - k) : lanes_fill(0));
+        for (int k = 0; bias && k < taken * LANES; k += LANES)
+            lanes_write(own_bias + k, lanes_load(bias + first + k, columns.count - first - k));
         panel.columns = columns_part(columns, first, taken * LANES);
         panel.out = tile_channels(out, first, taken * LANES);
         if (!ahead.start) /* the next panel, or the first again for the next rows */

@@ -46,7 +46,7 @@ cif_start() {
     tensor 1000000,1000000 1000000000000 | bad "no memory for a record of 1000.00 GB" "cut short"
     tensor 100000000 100000000 | bad "ends in the middle" "cut short"
     tensor 2,1048576,1048576 $((1 << 41)) | bad "description of 'a' is damaged"
-    tensor 1,1,1,1,1,1,1,1,1 1 | bad "description of 'a' is damaged"
+    tensor 1,1,1,1,1,1,1,1,1 1 | bad "shape of 'a' is damaged"
     tensor 65536,65536,65536,65536 0 | bad "does not fit its data"
     tensor 4294967297 1 | bad "shape of 'a' is damaged"
     tensor -1,-1 1 | bad "shape of 'a' is damaged"

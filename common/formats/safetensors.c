@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,14 +10,12 @@
 
 #include "base/machine.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "formats/header.h"
 #include "formats/signature.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
 enum { PREFIX = 8, DATA_ALIGNMENT = 64, LONGEST_HEADER = 16 << 20, LARGE_DATA = 4 << 20 };
-static const int64_t MOST_DATA = (int64_t)1 << 40;
-static const char METADATA[] = "__metadata__";
 
 /* The header's length if `start`, the first PREFIX + 1 bytes, could begin a record, else 0. */
 static size_t header_length(const uint8_t *start) {
@@ -30,81 +27,6 @@ static size_t header_length(const uint8_t *start) {
 bool safetensors_follows(Input *input) {
     const uint8_t *start;
     return input_peek(input, PREFIX + 1, &start) == PREFIX + 1 && header_length(start);
-}
-
-typedef struct {
-    Array array;
-    int64_t begin, end;
-} Entry;
-
-static bool parse_entry(const char *name, json_t *description, Entry *entry, Error *error) {
-    const char *type;
-    json_t *shape;
-    json_int_t begin, end;
-    if (json_unpack(description, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &begin,
-                    &end) ||
-        !json_is_array(shape) || json_array_size(shape) > MOST_RANK || begin < 0 || end < begin ||
-        end > MOST_DATA)
-        return error_set(error, "the description of '%s' is damaged", name);
-    *entry = (Entry){{.name = name, .rank = (int)json_array_size(shape)}, begin, end};
-    Array *array = &entry->array;
-    while (array->type < TYPES && !text_equal(array_type_name(array->type), type))
-        array->type++;
-    if (array->type == TYPES)
-        return error_set(error, "'%s' has the unknown type %s", name, type);
-    double bytes = (double)array_type_size(array->type);
-    for (int axis = 0; axis < array->rank; axis++) {
-        json_t *size = json_array_get(shape, axis);
-        array->shape[axis] = json_is_integer(size) ? json_integer_value(size) : -1;
-        if (array->shape[axis] < 0 || array->shape[axis] > INT32_MAX)
-            return error_set(error, "the shape of '%s' is damaged", name);
-        bytes *= (double)array->shape[axis];
-    }
-    return bytes == (double)(end - begin) || error_set(error, "the shape of '%s' does not fit its data", name);
-}
-
-static int by_place(const void *first, const void *second) {
-    const Entry *a = first, *b = second;
-    int64_t order = a->begin != b->begin ? a->begin - b->begin : a->end - b->end;
-    return order ? (order > 0) - (order < 0) : strcmp(a->array.name, b->array.name);
-}
-
-static bool parse_metadata(json_t *metadata, Record *record, Error *error) {
-    const char *key;
-    json_t *value;
-    bool valid = json_is_object(metadata) || json_is_null(metadata);
-    json_object_foreach(metadata, key, value) valid = valid && json_is_string(value);
-    if (valid && json_is_object(metadata))
-        record->metadata = json_incref(metadata);
-    return valid || error_set(error, "the metadata is not a table of strings");
-}
-
-/* Adds the arrays in the order of their data, which must have no gaps, and gives that data's size. */
-static bool parse_header(const char *text, size_t length, Record *record, size_t *data_size, Error *error) {
-    json_error_t syntax;
-    json_t *header = json_loadb(text, length, JSON_REJECT_DUPLICATES, &syntax), *value;
-    if (!header)
-        return error_set(error, "the header is damaged (%s)", syntax.text);
-    Entry *entries = NEW(Entry, json_object_size(header));
-    int count = 0;
-    bool valid = true;
-    const char *key;
-    json_object_foreach(header, key, value) {
-        valid = valid && (text_equal(key, METADATA) ? parse_metadata(value, record, error)
-                                                    : parse_entry(key, value, &entries[count++], error));
-    }
-    if (valid)
-        qsort(entries, count, sizeof *entries, by_place);
-    *data_size = 0;
-    for (int k = 0; valid && k < count; k++) {
-        valid = entries[k].begin == (int64_t)*data_size ||
-                error_set(error, "the data of '%s' overlaps another's or leaves a gap", entries[k].array.name);
-        *data_size = entries[k].end;
-        record_borrow(record, entries[k].array);
-    }
-    free(entries);
-    json_decref(header);
-    return valid;
 }
 
 static bool cut_short(const Input *input, Error *error) {
@@ -138,7 +60,7 @@ static bool read_record(Input *input, Record *record, Error *error) {
         return error_set(error, "this is not the start of a record");
     char *header = NEW(char, PREFIX + length);
     bool valid = (input_read(input, header, PREFIX + length) == PREFIX + length || cut_short(input, error)) &&
-                 parse_header(header + PREFIX, length, record, &data_size, error);
+                 header_parse(header + PREFIX, length, record, &data_size, error);
     free(header);
     return valid && read_data(input, record, data_size, error);
 }
@@ -157,7 +79,7 @@ static bool parse_file(uint8_t *bytes, size_t size, Record *record, Error *error
         return error_set(error, "it is not a safetensors file%s%s", known ? ", but " : "", known ? known : "");
     if (PREFIX + length > size)
         return error_set(error, "it is cut short, inside its header");
-    if (!parse_header((char *)bytes + PREFIX, length, record, &data_size, error))
+    if (!header_parse((char *)bytes + PREFIX, length, record, &data_size, error))
         return false;
     size_t expected = PREFIX + length + data_size;
     if (size != expected)
@@ -201,21 +123,6 @@ bool safetensors_map(const char *path, Record *record, Error *error) {
     return parse_file(file.block, file.mapped, record, error) || error_prefix(error, "%s", path);
 }
 
-bool safetensors_lacks(const char *path, const char *name) {
-    Storage file = map_file(path, &(Error){0});
-    if (!file.block)
-        return false;
-    size_t length = header_length(file.block);
-    const char *header = (const char *)file.block + PREFIX;
-    char *end = text_format(",%zu]", file.mapped - PREFIX - length); /* of the last tensor, in a whole file */
-    bool lacks = length && PREFIX + length <= file.mapped && memmem(header, length, end, strlen(end)) &&
-                 !memmem(header, length, name, strlen(name)) &&
-                 !memmem(header, length, "\\u00", strlen("\\u00"));
-    free(end);
-    munmap(file.block, file.mapped);
-    return lacks;
-}
-
 /* The order of writing: wide types first, so that every array is aligned for a reader that maps the file. */
 static const Array **in_file_order(const Record *record) {
     const Array **order = NEW(const Array *, record->count);
@@ -228,21 +135,7 @@ static const Array **in_file_order(const Record *record) {
 
 void safetensors_write(FILE *file, const Record *record) {
     const Array **order = in_file_order(record);
-    json_t *header = json_object();
-    if (record->metadata)
-        json_object_set(header, METADATA, record->metadata);
-    json_int_t offset = 0;
-    for (int k = 0; k < record->count; k++) {
-        json_t *shape = json_array();
-        for (int axis = 0; axis < order[k]->rank; axis++)
-            json_array_append_new(shape, json_integer(order[k]->shape[axis]));
-        json_int_t end = offset + (json_int_t)array_bytes(order[k]);
-        json_object_set_new(header, order[k]->name,
-                            json_pack("{s:s, s:o, s:[II]}", "dtype", array_type_name(order[k]->type), "shape",
-                                      shape, "data_offsets", offset, end));
-        offset = end;
-    }
-    char *text = json_dumps(header, JSON_COMPACT | JSON_SORT_KEYS);
+    char *text = header_format(record, order);
     uint64_t length = ROUND_UP(PREFIX + strlen(text), DATA_ALIGNMENT) - PREFIX;
     fwrite(&length, PREFIX, 1, file);
     fprintf(file, "%-*s", (int)length, text);
@@ -250,5 +143,4 @@ void safetensors_write(FILE *file, const Record *record) {
         fwrite(order[k]->data, 1, array_bytes(order[k]), file);
     free(text);
     free(order);
-    json_decref(header);
 }

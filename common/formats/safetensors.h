@@ -13,8 +13,5 @@ bool safetensors_follows(Input *input);
 ReadResult safetensors_read(Input *input, Record *record, Error *error);
 bool safetensors_map(const char *path, Record *record, Error *error); /* read-only; the file is one record */
 
-/* True if the file is whole and surely has no tensor of this name. Parsing would take a millisecond. */
-bool safetensors_lacks(const char *path, const char *name);
-
 /* Failures stay in the file's error flag. */
 void safetensors_write(FILE *file, const Record *record);

@@ -119,8 +119,7 @@ bool model_check_file(const ModelFile *file, Error *error) {
 char *model_folder_path(const char *name, Error *error) {
     char *own = model_is_folder(name) ? text_format("%s/", name) : model_path(name, error);
     Record record = {0};
-    bool readable = own && (model_is_folder(own) || safetensors_lacks(own, FOLDER_TENSOR) ||
-                            safetensors_map(own, &record, error));
+    bool readable = own && (model_is_folder(own) || safetensors_map(own, &record, error));
     bool inside = record_find(&record, FOLDER_TENSOR);
     record_destroy(&record);
     if (readable && inside)

@@ -90,7 +90,8 @@ static void run_alone(Dispatcher *d, Piece piece, Digest request) {
     }
 }
 
-/* A model's first record runs alone, so that a run that cannot work stops there. */
+/* A model's first record runs alone, so that a run that cannot work stops there. If earlier tools are still at
+ * work it takes no more threads than the others will, as they would only wait for each other's turn on a core. */
 void dispatch(Dispatcher *d, Piece piece) {
     const Settings *settings = d->session.settings;
     const Record *record = &piece.record;
@@ -107,10 +108,13 @@ void dispatch(Dispatcher *d, Piece piece) {
         task_skip(&d->batch, piece, &row);
         return;
     }
-    int threads = model == MODEL_AS_BEFORE ? threads_beside(d, &piece) : 0;
+    bool shares_cores = model == MODEL_NEW && settings->first > STAGE_ENCODE && !piece.arrival.last;
+    int threads = model == MODEL_AS_BEFORE || shares_cores ? threads_beside(d, &piece) : 0;
     if (threads) {
         progress_detail(&d->session.progress, "several at once");
         task_run_beside(&d->batch, d->session.model, threads, piece, row.request);
+        if (shares_cores)
+            crew_wait(&d->batch.crew);
     } else {
         run_alone(d, piece, row.request);
     }

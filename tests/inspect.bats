@@ -39,3 +39,7 @@ assert (numpy.loadtxt(sys.argv[2] + ".txt", expected.dtype) == expected).all()' 
     tdf-inspect "${options[@]}" --tolerance 0.9 "$GOLDEN/esm2-650m.safetensors" | grep close
     refused 1 "has fewer records" tdf-inspect "${options[@]}" "$GOLDEN/base.safetensors" "$GOLDEN/base.safetensors"
 }
+
+@test "a header is read as JSON is, however it is written" {
+    oracle headers
+}

@@ -116,8 +116,8 @@ static bool take_type(Walk *w, Array *array) {
     char *name = take_string(w);
     for (array->type = 0; array->type < TYPES && !text_equal(array_type_name(array->type), name);)
         array->type++;
-    bool valid = name && (array->type < TYPES ||
-                          error_set(w->error, "'%s' has the unknown type %s", array->name, name));
+    bool valid =
+        name && (array->type < TYPES || error_set(w->error, "'%s' has the unknown type %s", array->name, name));
     free(name);
     return valid;
 }

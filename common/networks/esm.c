@@ -74,7 +74,8 @@ EsmState esm_layer(Context *c, const Esm *esm, int layer, EsmState state, Tensor
     Tensor query = op_rotary(c, op_linear(c, y, &w->query), state.turns);
     Tensor key = op_rotary(c, op_linear(c, y, &w->key), state.turns);
     Tensor read = op_attention(c, query, key, op_linear(c, y, &w->value), esm->heads, roots);
-    x = context_result(c, scope, op_dense(c, &(Dense){{read}, .layer = &w->attention_out, .residual = x, .spends = true}));
+    x = context_result(
+        c, scope, op_dense(c, &(Dense){{read}, .layer = &w->attention_out, .residual = x, .spends = true}));
     y = op_dense(c, &(Dense){{x}, &w->norm, &w->expand, .activation = ACTIVATION_GELU});
     x = op_dense(c, &(Dense){{y}, .layer = &w->contract, .residual = x, .spends = true});
     return (EsmState){context_result(c, scope, x), state.turns};

@@ -69,8 +69,9 @@ static Tensor triangle_update(Context *c, const Block *w, Tensor x) {
         op_dense(c, &(Dense){{x}, &w->norm1, &w->edges, .activation = ACTIVATION_GLU, .planar = true});
     Tensor sums = context_result(c, scope, triangles(c, edges));
     Dense gate = {{x}, &w->norm1, &w->gate, .activation = ACTIVATION_SIGMOID};
-    return context_result(c, scope,
-                          op_dense(c, &(Dense){{sums}, &w->norm2, &w->out1, .gate = &gate, .residual = x, .spends = true}));
+    return context_result(
+        c, scope,
+        op_dense(c, &(Dense){{sums}, &w->norm2, &w->out1, .gate = &gate, .residual = x, .spends = true}));
 }
 
 /* Releases what was made since `scope` as it goes. */

@@ -91,7 +91,8 @@ static void run_alone(Dispatcher *d, Piece piece, Digest request) {
 }
 
 /* A model's first record runs alone, so that a run that cannot work stops there. If earlier tools are still at
- * work it takes no more threads than the others will, as they would only wait for each other's turn on a core. */
+ * work it takes no more threads than the others will, as they would only wait for each other's turn on a core.
+ */
 void dispatch(Dispatcher *d, Piece piece) {
     const Settings *settings = d->session.settings;
     const Record *record = &piece.record;

@@ -35,11 +35,28 @@ static void triangle_out(Trial *t) {
 
 static void coarse_layers(Trial *t) {
     Norm norm = trial_norm(t, 64);
-    Linear layer = trial_coarse_linear(t, 71, 64), then = trial_coarse_linear(t, 19, 71);
+    Linear layer = trial_coarse_linear(t, 71, 64, 1), then = trial_coarse_linear(t, 19, 71, 1);
     run_dense(
         t,
         (Dense){
             {trial_normal(t, t->length, 3, 64)}, &norm, &layer, .activation = ACTIVATION_SILU, .then = &then});
+}
+
+static void coarse_convolution(Trial *t) {
+    Tensor x = trial_normal(t, t->length, t->length + 1, 70), time = trial_normal(t, 1, 1, 128);
+    Linear conv = trial_coarse_linear(t, 128, 70, 3);
+    run_dense(t, (Dense){{x}, .layer = &conv, .add = {time}});
+}
+
+/* The result takes the place of a residual that is also the input, but not of one that is stretched. */
+static void spent_residual(Trial *t) {
+    Tensor x = trial_normal(t, t->length, 3, 64), row = trial_normal(t, 1, 3, 64);
+    Linear layer = trial_linear(t, 64, 64, 1, 1);
+    TIMED(t) {
+        Tensor y = op_copy(t->c, x);
+        trial_result(t, op_dense(t->c, &(Dense){{y}, .layer = &layer, .residual = y, .spends = true}));
+        trial_result(t, op_dense(t->c, &(Dense){{x}, .layer = &layer, .residual = row, .spends = true}));
+    }
 }
 
 static void convolution_of(Trial *t, int rows, int columns, int width, int hidden, int window_rows,
@@ -207,5 +224,7 @@ const Case PRODUCT_CASES[] = {
     {"causal-attention", causal_attention, ROUNDED, SMOOTH},
     {"cross-attention", cross_attention, ROUNDED, SMOOTH},
     {"coarse-layers", coarse_layers, BYTES, NO_GRADIENT},
+    {"coarse-convolution", coarse_convolution, TRANSFORMED_BYTES, NO_GRADIENT},
+    {"spent-residual", spent_residual, ROUNDED, SMOOTH},
     {0},
 };

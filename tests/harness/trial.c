@@ -129,9 +129,9 @@ Linear trial_symmetric_window(Trial *t, int outputs, int inputs) {
     return ready(t, parameters_symmetric_window(&t->parameters, ""));
 }
 
-Linear trial_coarse_linear(Trial *t, int outputs, int inputs) {
-    name_weights(t,
-                 add_weights(t, (Array){.rank = 2, .shape = {outputs, inputs}}, 0, 1 / sqrtf((float)inputs)));
+Linear trial_coarse_linear(Trial *t, int outputs, int inputs, int side) {
+    Array weight = {.rank = 4, .shape = {outputs, inputs, side, side}};
+    name_weights(t, add_weights(t, weight, 0, 1 / sqrtf((float)(inputs * side * side))));
     return ready(t, parameters_coarse_linear(&t->parameters, ""));
 }
 
@@ -216,7 +216,7 @@ static bool pass(Trial *t, const Case *which, Error *error) {
     t->draws = t->repeats = 0;
     t->parameters = parameters_create(t->c->backend, &t->weights);
     t->parameters.differentiable = t->mode != VALUES;
-    t->parameters.variables = v;
+    t->parameters.variables = t->mode != VALUES ? v : NULL;
     if (t->mode != VALUES)
         tape_begin(t->c, v->values, v->gradients, v->count);
     which->run(t);

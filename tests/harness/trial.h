@@ -30,7 +30,8 @@ typedef struct {
 } Trial;
 
 /* How far a back end at mixed precision may be from the plain one, as relative RMS. */
-typedef enum { EXACT, ROUNDED, BYTES } Rounding;
+/* The last is for bytes in Winograd's form, which multiplies their error on white noise by five. */
+typedef enum { EXACT, ROUNDED, BYTES, TRANSFORMED_BYTES } Rounding;
 
 typedef struct {
     const char *name;
@@ -59,7 +60,7 @@ Tensor trial_integers(Trial *t, Type type, int rows, int columns, int channels, 
 Norm trial_norm(Trial *t, int channels);
 Linear trial_linear(Trial *t, int outputs, int inputs, int height, int width);
 Linear trial_symmetric_window(Trial *t, int outputs, int inputs);
-Linear trial_coarse_linear(Trial *t, int outputs, int inputs);
+Linear trial_coarse_linear(Trial *t, int outputs, int inputs, int side);
 Linear trial_mapped_linear(Trial *t, int outputs, int inputs); /* as bytes, if the back end reads them */
 
 /* The statement after TIMED is what the case is about. It gives its results to trial_result. */

@@ -44,7 +44,7 @@ static void our_layer(Trial *t) {
     Tensor x = trial_normal(t, s->rows, s->columns, s->inputs);
     Linear layer = s->rows == 1 && t->c->backend->reads_bytes
                        ? trial_mapped_linear(t, s->outputs, s->inputs)
-                       : trial_linear(t, s->outputs, s->inputs, s->window, s->window);
+                       : trial_coarse_linear(t, s->outputs, s->inputs, s->window);
     TIMED(t) {
         op_linear(t->c, x, &layer);
     }

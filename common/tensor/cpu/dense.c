@@ -271,7 +271,8 @@ static void dense_by_columns(const Cpu *cpu, const Dense *d, const Tensor *out) 
             /* A thread claims its next task early, to fetch those weights from memory during this one. */
             for (int task = omp_get_thread_num(), next; task < wide_tasks(&w); task = next) {
                 next = omp_get_num_threads() + claimed++;
-                wide_task(&w, task, panel_ahead(d->layer, wide_column(&w, next), shared), scratch_of_thread(cpu));
+                wide_task(&w, task, panel_ahead(d->layer, wide_column(&w, next), shared),
+                          scratch_of_thread(cpu));
             }
         }
     }

@@ -72,15 +72,16 @@ ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, in
         Words excess = format == FORMAT_BYTE ? 128 * words_load(p->columns.sums + v * LANES) : (Words){0};
         UNROLLED
         for (int r = 0; r < rows; r++) {
-            Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v] : words_to_lanes(sums[r][v] - excess) * row_scales[r];
+            Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v]
+                                             : words_to_lanes(sums[r][v] - excess) * row_scales[r];
             lanes_write(out + r * stride + v * LANES, x * scale + bias);
         }
     }
 }
 
 /* One step of the depth: a word of each row against a word of each column. */
-ELEMENT void multiply_step(Format format, int rows, int vectors, const int32_t *a, size_t row_stride, const int32_t *b,
-                           size_t vector_stride, Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
+ELEMENT void multiply_step(Format format, int rows, int vectors, const int32_t *a, size_t row_stride,
+                           const int32_t *b, size_t vector_stride, Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
     Words columns[KERNEL_VECTORS];
     UNROLLED
     for (int v = 0; v < vectors; v++)

@@ -199,8 +199,8 @@ static void convolve(const Block *block, const Patch *patches, Tile y, Scratch s
     transform_patches(block, patches, rows, scratch);
     int begin = block->first_output, end = begin + y.channels;
     int panel = ROUND_UP(DIVIDE_UP(y.channels, DIVIDE_UP(y.channels, PANEL)), STRIP);
-    ptrdiff_t stride = BLOCK_PATCHES * panel + STRIP, apart = (ptrdiff_t)position_words(cpu, layer);
-    float *products = scratch_take(&scratch, POSITIONS * stride);
+    ptrdiff_t stride = POSITIONS * panel + STRIP, apart = (ptrdiff_t)position_words(cpu, layer);
+    float *products = scratch_take(&scratch, BLOCK_PATCHES * stride);
     const Columns all = position_columns(cpu, layer, 0);
     for (int first = begin; first < end; first += panel) {
         int width = MIN(panel, end - first);
@@ -210,11 +210,11 @@ static void convolve(const Block *block, const Patch *patches, Tile y, Scratch s
             Ahead ahead = {position + 1 < POSITIONS ? own.words + apart : then, (size_t)4 * width * all.steps,
                            position % FETCH_EVERY ? NULL : scratch.fetch};
             multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
-                     (Tile){products + position * stride, panel, block->count, width}, ahead);
+                     (Tile){products + position * panel, stride, block->count, width}, ahead);
         }
         const float *bias = layer->bias.data ? (const float *)layer->bias.data + first : NULL;
         for (int n = 0; n < block->count; n++)
-            transform_products(products + n * panel, stride, bias, patches[n],
+            transform_products(products + n * stride, panel, bias, patches[n],
                                tile_channels(y, first - begin, width));
     }
 }

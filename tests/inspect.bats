@@ -41,5 +41,6 @@ assert (numpy.loadtxt(sys.argv[2] + ".txt", expected.dtype) == expected).all()' 
 }
 
 @test "a header is read as JSON is, however it is written" {
+    needs_python json
     oracle headers
 }

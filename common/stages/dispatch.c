@@ -90,9 +90,8 @@ static void run_alone(Dispatcher *d, Piece piece, Digest request) {
     }
 }
 
-/* A model's first record runs alone, so that a run that cannot work stops there. If earlier tools are still at
- * work it takes no more threads than the others will, as they would only wait for each other's turn on a core.
- */
+/* A model's first record runs alone, so that a run that cannot work stops there. While earlier tools share the
+ * cores, it takes only the threads that later ones will: more would wait for each other at every operation. */
 void dispatch(Dispatcher *d, Piece piece) {
     const Settings *settings = d->session.settings;
     const Record *record = &piece.record;

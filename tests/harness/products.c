@@ -43,8 +43,8 @@ static void coarse_layers(Trial *t) {
 }
 
 static void coarse_convolution(Trial *t) {
-    Tensor x = trial_normal(t, t->length, t->length + 1, 70), time = trial_normal(t, 1, 1, 128);
-    Linear conv = trial_coarse_linear(t, 128, 70, 3);
+    Tensor x = trial_normal(t, t->length, t->length + 1, 70), time = trial_normal(t, 1, 1, 119);
+    Linear conv = trial_coarse_linear(t, 119, 70, 3);
     run_dense(t, (Dense){{x}, .layer = &conv, .add = {time}});
 }
 

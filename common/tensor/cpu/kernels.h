@@ -196,10 +196,17 @@ void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to,
 /* As precisely as products in that format deserve. */
 Tile tile_activate(Tile tile, Activation activation, Format format) PER_SET(tile_activate);
 
-/* dense.c and winograd.c */
+/* dense.c, wide.c and the winograd files */
+
+static inline const float *bias_from(const Linear *layer, int first) {
+    return layer->bias.data ? (const float *)layer->bias.data + first : NULL;
+}
 
 /* The joined inputs at the pixels, normalised; zeros where a pixel's i or j is negative. */
 void dense_inputs(const Dense *d, const Pixels *pixels, Tile x) PER_SET(dense_inputs);
+
+/* The first layer's rows at the pixels, with its window. */
+void dense_pack(const Dense *d, const Pixels *pixels, Rows rows, Scratch scratch) PER_SET(dense_pack);
 
 /* All that follows the first layer's product y, up to the store. */
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch)
@@ -212,6 +219,8 @@ void dense_fetch(const Dense *d, const Tensor *out, int i, int j, int down, int 
 /* Whether each output channel can be finished alone; and if so, the operation and `*out` for some of them. */
 bool dense_splits(const Dense *d) PER_SET(dense_splits);
 Dense dense_part(const Dense *d, Tensor *out, int first, int count) PER_SET(dense_part);
+
+void wide_dense(const Cpu *cpu, const Dense *d, const Tensor *out) PER_SET(wide_dense);
 
 bool winograd_suits(const Linear *layer) PER_SET(winograd_suits);
 size_t winograd_packed_size(const Cpu *cpu, const Linear *layer) PER_SET(winograd_packed_size);

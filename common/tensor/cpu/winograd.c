@@ -8,61 +8,7 @@ enum {
     BLOCK_PATCHES = 24, /* a thread's patches at a time: enough to hide the weights' way from the last cache */
     FEWEST_OUTPUTS = 128, /* that make it worth transforming the same patches again */
     FETCH_EVERY = 4,      /* positions: the weights take most of what the caches can bring */
-    WIDEST = 2560,        /* inputs or outputs for which a block fits its scratch */
 };
-
-bool winograd_suits(const Linear *layer) {
-    return layer->height == 3 && layer->width == 3 && MAX(layer->inputs, layer->outputs) <= WIDEST;
-}
-
-static size_t position_words(const Cpu *cpu, const Linear *layer) {
-    return columns_words(format_for(cpu, layer), layer->outputs, layer->inputs);
-}
-
-static Columns position_columns(const Cpu *cpu, const Linear *layer, int position) {
-    return columns_at((int32_t *)layer->packed + position * position_words(cpu, layer), format_for(cpu, layer),
-                      layer->outputs, layer->inputs);
-}
-
-size_t winograd_packed_size(const Cpu *cpu, const Linear *layer) {
-    return 4 * POSITIONS * position_words(cpu, layer);
-}
-
-static void pack_strip(const Linear *layer, int first, Scratch scratch) {
-    int depth = linear_depth(layer), count = MIN(STRIP, layer->outputs - first);
-    float *rows = scratch_take(&scratch, (size_t)STRIP * depth);
-    float *taps = scratch_take(&scratch, (size_t)ROUND_UP(depth, LANES) * STRIP);
-    size_t position_stride = (size_t)(layer->inputs + 1) * STRIP;
-    float *transformed = scratch_take(&scratch, POSITIONS * position_stride);
-    array_to_floats(&layer->source, (size_t)first * depth, (size_t)count * depth, rows);
-    transpose_into(taps, STRIP, rows, depth, count, depth);
-    for (int input = 0; input < layer->inputs; input++)
-        for (int lane = 0; lane < count; lane += LANES) {
-            Lanes g[POSITIONS];
-            UNROLLED
-            for (int tap = 0; tap < 9; tap++)
-                g[tap / 3 * PATCH + tap % 3] = lanes_read(taps + (input * 9 + tap) * STRIP + lane);
-            UNROLLED
-            for (int column = 0; column < 3; column++)
-                transform_weights(g + column, g + column, PATCH);
-            UNROLLED
-            for (int row = 0; row < PATCH; row++) {
-                transform_weights(g + row * PATCH, g + row * PATCH, 1);
-                UNROLLED
-                for (int position = row * PATCH; position < (row + 1) * PATCH; position++)
-                    lanes_write(transformed + position * position_stride + input * STRIP + lane, g[position]);
-            }
-        }
-    for (int position = 0; position < POSITIONS; position++)
-        columns_pack_strip(position_columns(scratch.cpu, layer, position), first,
-                           transformed + position * position_stride, STRIP);
-}
-
-void winograd_pack(const Cpu *cpu, const Linear *layer) {
-#pragma omp parallel for num_threads(cpu->threads)
-    for (int first = 0; first < layer->outputs; first += STRIP)
-        pack_strip(layer, first, scratch_of_thread(cpu));
-}
 
 /* A run of patches, in the order of the image's rows. */
 typedef struct {
@@ -212,9 +158,8 @@ static void convolve(const Block *block, const Patch *patches, Tile y, Scratch s
             multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
                      (Tile){products + position * panel, stride, block->count, width}, ahead);
         }
-        const float *bias = layer->bias.data ? (const float *)layer->bias.data + first : NULL;
         for (int n = 0; n < block->count; n++)
-            transform_products(products + n * stride, panel, bias, patches[n],
+            transform_products(products + n * stride, panel, bias_from(layer, first), patches[n],
                                tile_channels(y, first - begin, width));
     }
 }

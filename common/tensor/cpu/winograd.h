@@ -8,6 +8,16 @@
 
 enum { SIDE = 4, PATCH = 6, OVERLAP = PATCH - SIDE, POSITIONS = PATCH * PATCH };
 
+/* A layer's packed weights: a matrix for each position. */
+static inline size_t position_words(const Cpu *cpu, const Linear *layer) {
+    return columns_words(format_for(cpu, layer), layer->outputs, layer->inputs);
+}
+
+static inline Columns position_columns(const Cpu *cpu, const Linear *layer, int position) {
+    return columns_at((int32_t *)layer->packed + position * position_words(cpu, layer), format_for(cpu, layer),
+                      layer->outputs, layer->inputs);
+}
+
 #define P (2.0f / 3)
 #define Q (3.0f / 2)
 

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/memory.h"
+
 /* A rehearsal's tensors lie at addresses that no memory has. */
 static char *const NOWHERE = (char *)((uintptr_t)1 << 60); // NOLINT(performance-no-int-to-ptr)
 
@@ -62,6 +64,8 @@ bool context_reserve(Context *c, Error *error) {
             return error_set(error, "it needs %.2f GB of %smemory, and %.2f GB are free", 1e-9 * (double)need,
                              c->backend->on_host ? "" : "GPU ", 1e-9 * (double)available);
         c->capacity = need;
+        if (c->backend->on_host)
+            memory_touch(c->memory, need);
     }
     set_usable(c, 0, c->capacity, false);
     return true;

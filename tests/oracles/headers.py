@@ -1,4 +1,4 @@
-"""Holds our reading of safetensors headers to Python's json: headers in every style, and then with typing errors."""
+"""Holds our reading of safetensors headers to Python's json: in every style, and then with typing errors."""
 
 import json
 import random

@@ -45,12 +45,6 @@ void *memory_map(size_t bytes) {
     return area + before;
 }
 
-void memory_touch(void *block, size_t bytes) {
-#pragma omp parallel for schedule(dynamic)
-    for (size_t at = 0; at < bytes; at += HUGE_PAGE)
-        ((volatile char *)block)[at] = 0;
-}
-
 void memory_unmap(void *block, size_t bytes) {
     if (block)
         munmap(block, memory_mapped_size(bytes));

@@ -17,6 +17,3 @@ void *memory_grow(void *list, size_t count, size_t size);
 void *memory_map(size_t bytes);
 void memory_unmap(void *block, size_t bytes);
 size_t memory_mapped_size(size_t bytes); /* what memory_map really maps, for munmap */
-
-/* Has all threads fetch the large pages of a new block, which otherwise they wait for one at a time. */
-void memory_touch(void *block, size_t bytes);

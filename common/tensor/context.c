@@ -47,6 +47,14 @@ void context_rehearse(Context *c) {
     c->failed = false;
 }
 
+/* All threads fetch new memory's large pages at once, which otherwise they would wait for one at a time. */
+static void touch_pages(volatile char *memory, size_t bytes) {
+    size_t page = memory_mapped_size(1);
+#pragma omp parallel for schedule(dynamic)
+    for (size_t at = 0; at < bytes; at += page)
+        memory[at] = 0;
+}
+
 bool context_reserve(Context *c, Error *error) {
     size_t need = c->arena.peak;
     arena_clear(&c->arena);
@@ -65,7 +73,7 @@ bool context_reserve(Context *c, Error *error) {
                              c->backend->on_host ? "" : "GPU ", 1e-9 * (double)available);
         c->capacity = need;
         if (c->backend->on_host)
-            memory_touch(c->memory, need);
+            touch_pages(c->memory, need);
     }
     set_usable(c, 0, c->capacity, false);
     return true;

@@ -14,9 +14,10 @@ CUDA_SOURCES = $(wildcard common/tensor/cuda/*.c) $(addprefix common/,base/error
                base/text.c formats/array.c tensor/host.c tensor/view.c)
 CUDA_OBJECTS = $(CUDA_SOURCES:%.c=$(BUILD)/obj/%.pic.o)
 
+# The library starts no threads, and clang's parallel regions would need another runtime than it links.
 $(BUILD)/obj/%.pic.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(filter-out $(CHECKS),$(COMPILE)) $(CUDA_FLAGS) -c $< -o $@
+	$(patsubst -fopenmp,-fopenmp-simd,$(filter-out $(CHECKS),$(COMPILE))) $(CUDA_FLAGS) -c $< -o $@
 
 $(BUILD)/obj/%.o: %.cu Makefile
 	@mkdir -p $(@D)

@@ -1,5 +1,5 @@
-/* A model's header describes a thousand tensors, and a tree of them takes jansson ten times as long to build as
- * this takes to walk. So the table and its descriptions are walked here, and every other value is jansson's. */
+/* A model's header describes up to a thousand tensors, and a tree of them takes jansson milliseconds at every
+ * start. So the table and its descriptions are walked here, and every other value is jansson's. */
 #include "formats/header.h"
 
 #include <jansson.h>

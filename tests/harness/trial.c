@@ -118,9 +118,13 @@ Norm trial_norm(Trial *t, int channels) {
     return parameters_norm(&t->parameters, "");
 }
 
-Linear trial_linear(Trial *t, int outputs, int inputs, int height, int width) {
+static void name_layer(Trial *t, int outputs, int inputs, int height, int width) {
     Array weight = {.rank = 4, .shape = {outputs, inputs, height, width}};
     name_weights(t, add_weights(t, weight, 0, 1 / sqrtf((float)(inputs * height * width))));
+}
+
+Linear trial_linear(Trial *t, int outputs, int inputs, int height, int width) {
+    name_layer(t, outputs, inputs, height, width);
     return ready(t, parameters_linear(&t->parameters, ""));
 }
 
@@ -130,8 +134,7 @@ Linear trial_symmetric_window(Trial *t, int outputs, int inputs) {
 }
 
 Linear trial_coarse_linear(Trial *t, int outputs, int inputs, int side) {
-    Array weight = {.rank = 4, .shape = {outputs, inputs, side, side}};
-    name_weights(t, add_weights(t, weight, 0, 1 / sqrtf((float)(inputs * side * side))));
+    name_layer(t, outputs, inputs, side, side);
     return ready(t, parameters_coarse_linear(&t->parameters, ""));
 }
 

@@ -29,8 +29,8 @@ typedef struct {
     double multiplications;     /* set by a case that is a product */
 } Trial;
 
-/* How far a back end at mixed precision may be from the plain one, as relative RMS. */
-/* The last is for bytes in Winograd's form, which multiplies their error on white noise by five. */
+/* How far a back end at mixed precision may be from the plain one, as relative RMS. The last is for bytes in
+ * Winograd's form, which are about 3% off on white noise. */
 typedef enum { EXACT, ROUNDED, BYTES, TRANSFORMED_BYTES } Rounding;
 
 typedef struct {

@@ -158,7 +158,7 @@ void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Til
     int groups = DIVIDE_UP(out.count, KERNEL_ROWS);
     static const float NO_BIAS[KERNEL_VECTORS * LANES];
     float own_bias[KERNEL_VECTORS * LANES];
-    Panel panel; /* not cleared first, which would take as long as a small product */
+    Panel panel; /* not cleared first: a convolution makes very many small products */
     panel.rows = rows;
     panel.bias = bias ? own_bias : NO_BIAS;
     panel.ahead = ahead.start;

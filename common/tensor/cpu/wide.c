@@ -74,9 +74,9 @@ void wide_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
     int block = ROUND_UP(DIVIDE_UP(total, DIVIDE_UP(total, most)), KERNEL_ROWS);
     Scratch shared = scratch_shared(cpu);
     Wide w = {d, out, rows_for_layer(&shared, d->layer, block), .panels = DIVIDE_UP(d->layer->outputs, PANEL)};
+    w.whole = MAX(w.panels - cpu->threads, 0);
     for (; w.first_row < total; w.first_row += block) {
         w.count = MIN(block, total - w.first_row);
-        w.whole = MAX(w.panels - cpu->threads, 0);
         w.splits = MIN(DIVIDE_UP(4 * cpu->threads, w.panels - w.whole), DIVIDE_UP(w.count, TILE));
         atomic_int claimed = 0;
 #pragma omp parallel num_threads(cpu->threads)

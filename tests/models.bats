@@ -61,6 +61,18 @@ needs_dictionaries() {
     oracle chemistry models
 }
 
+@test "a model whose chemistry cannot meet its restraints keeps its fold, or loses confidence" {
+    prolines() { awk '/^ATOM/ && $3 ~ /^(N|CA|C|O)$/ { print substr($0, 1, 17) "PRO" substr($0, 21) }'; }
+    fasta ubiquitin "$UBIQUITIN" | tdf-predict --model base | prolines >long.pdb
+    tdf-geom long.pdb | tdf-predict | tdf-score - long.pdb | tee scores.tsv
+    awk 'NR == 2 { exit !($4 > 0.75) }' scores.tsv
+
+    golden esm2-650m features | tdf-fold | prolines >short.pdb
+    tdf-geom short.pdb | tdf-predict >relaxed.pdb
+    tdf-geom short.pdb | tdf-predict --no-relax >raw.pdb
+    remark "mean pLDDT" relaxed.pdb raw.pdb | awk '{ print; exit !($1 < $2 - 2) }'
+}
+
 @test "disulfides close, side chains match the native's, and OpenMM takes both formats as they are" {
     needs_python openmm
     cameo 7mj3_A

@@ -9,8 +9,8 @@
  * which are the true lDDT-Cα at evenly spaced pLDDT from 0 to 100. So "0 100" changes nothing. */
 bool confidence_calibrate(Chain *chain, const char *curve, Error *error);
 
-/* The network's pLDDT is meant for the best decoy. This lowers another's wherever it keeps fewer of the
- * predicted short distances than the best does. */
+/* The network's pLDDT is meant for the best decoy, relaxed with full trust in its restraints. This lowers
+ * another's wherever it keeps fewer of the predicted short distances than the best does. */
 void confidence_discount(Chain *decoy, const Chain *best, const Restraints *restraints);
 
 /* An estimate of the model's TM-score against the true structure, from its pLDDT. */

@@ -12,5 +12,6 @@ typedef struct {
 
 /* Folds from at least `count` starts, and from more if the first fits its restraints badly. Fills in the
  * `count` best, from the lowest energy up, and gives the number of starts. Each chain is a copy of `blank` with
- * atoms. The result does not depend on the number of threads. */
+ * atoms, and with less confidence where it keeps fewer distances than the best did with full trust in them. The
+ * result does not depend on the number of threads. */
 int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int count);

@@ -58,8 +58,6 @@ void result_finish(Result *result) {
     Decoy *decoys = NEW(Decoy, result->count);
     int starts = relax_fold(&result->target, &result->network.chain, decoys, result->count);
     for (int k = 0; k < result->count; k++) {
-        if (k)
-            confidence_discount(&decoys[k].chain, &decoys[0].chain, &result->target.restraints);
         Record *about = add_model(result, k, decoys[k].chain);
         record_set(about, "start", "%d", decoys[k].start);
         record_set(about, "starts", "%d", starts);

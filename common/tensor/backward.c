@@ -103,7 +103,7 @@ void backward_gather(Context *c, const void *saved, const Tensor *dy) {
 void backward_rotary(Context *c, const void *saved, const Tensor *dy) {
     const RotaryItems *a = saved;
     RotaryItems items = {op_new_like(c, *dy), *dy, a->turns, .back = true};
-    context_run(c, OPERATION_rotary, &items, dy->shape[1], dy->shape[0]);
+    context_run(c, OPERATION_rotary, &items, dy->shape[0], dy->shape[1]);
     tape_add(c, a->in, items.out, 1);
 }
 

@@ -146,7 +146,7 @@ Tensor op_rotary(Context *c, Tensor x, Tensor turns) {
     RotaryItems items = {view_heads(out, heads), view_heads(op_along_channels(c, x), heads),
                          .turns = op_along_channels(c, turns)};
     context_require(c, op_is_real(items.in), "rotary");
-    context_run(c, OPERATION_rotary, &items, positions, heads);
+    context_run(c, OPERATION_rotary, &items, heads, positions);
     if (NEEDS_GRADIENT(c, x))
         RECORD(c, backward_rotary, items, items.out);
     return context_result(c, scope, out);

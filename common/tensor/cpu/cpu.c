@@ -10,7 +10,7 @@
 typedef struct {
     const char *name;
     void (*install)(Backend *table);
-    bool usable;
+    bool usable, pairs;
 } InstructionSet;
 
 void kernels_install_portable(Backend *table);
@@ -32,15 +32,17 @@ static InstructionSet usable_set(int rank) {
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                   __builtin_cpu_supports("avx512vl");
+    bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
 #endif
     const InstructionSet sets[] = {
 #ifdef __x86_64__
-        {"avx512vnni", kernels_install_avx512vnni, avx512 && __builtin_cpu_supports("avx512vnni")},
-        {"avx512", kernels_install_avx512, avx512},
-        {"avxvnni", kernels_install_avxvnni, avx2 && has_avx_vnni()},
-        {"avx2", kernels_install_avx2, avx2},
+        {"zen", kernels_install_avx512vnni, vnni && __builtin_cpu_is("amd"), .pairs = true},
+        {"avx512vnni", kernels_install_avx512vnni, .usable = vnni},
+        {"avx512", kernels_install_avx512, .usable = avx512},
+        {"avxvnni", kernels_install_avxvnni, .usable = avx2 && has_avx_vnni()},
+        {"avx2", kernels_install_avx2, .usable = avx2},
 #endif
-        {"portable", kernels_install_portable, true},
+        {"portable", kernels_install_portable, .usable = true},
     };
     for (int k = 0; k < COUNT(sets); k++)
         if (sets[k].usable && rank-- == 0)
@@ -78,6 +80,7 @@ Backend *cpu_create(const char *instruction_set, Precision precision, Error *err
                            .reads_bytes = precision == PRECISION_MIXED,
                            .destroy = destroy};
     cpu->threads = omp_get_max_threads();
+    cpu->pairs = set.pairs;
     cpu->scratch = memory_map(scratch_size(cpu));
     host_use_memory(&cpu->table);
     set.install(&cpu->table);

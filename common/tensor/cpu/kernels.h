@@ -40,14 +40,15 @@
  *
  * Both are packed as 32-bit words along the depth: a float, two shorts or four bytes. For shorts, each row and
  * each column is scaled to the same length, so no sum can overflow and about 13 bits of each value are kept.
- * For bytes, each is scaled by its largest value. */
+ * For bytes, each is scaled by its largest value. paired.c describes the last format. */
 
-typedef enum { FORMAT_FLOAT, FORMAT_SHORT, FORMAT_BYTE } Format;
+typedef enum { FORMAT_FLOAT, FORMAT_SHORT, FORMAT_BYTE, FORMAT_PAIRED } Format;
 
 static const float SHORT_LENGTH = 32767, TINY = 1e-30f;
 
 static inline int steps_of(Format format, int depth) {
-    return (depth + (1 << format) - 1) >> format;
+    int shift = MIN(format, FORMAT_BYTE);
+    return (depth + (1 << shift) - 1) >> shift;
 }
 
 enum {
@@ -135,6 +136,21 @@ void columns_pack_layer(Columns columns, const Linear *layer, int first, Scratch
 /* to[column][row] = from[row][column], for whole vectors of rows and columns in `to`. */
 void transpose_into(float *to, ptrdiff_t to_stride, const float *from, ptrdiff_t from_stride, int rows,
                     int columns) PER_SET(transpose_into);
+
+/* paired.c */
+
+enum { PAIRED_STEPS = 3, PAIRED_PANEL = 48, PAIRED_MOST = 64 };
+
+/* What a row's sums start from. */
+static inline int32_t *paired_offset(Rows rows) {
+    return rows.words + rows.stride - 1;
+}
+
+/* For the first of the rows, which is packed as bytes of at most PAIRED_MOST. */
+void paired_finish_row(Rows rows) PER_SET(paired_finish_row);
+
+/* From whole strips of bytes. The result's `sums` are all that is to be taken from each column. */
+Columns paired_columns(Scratch *scratch, Columns from) PER_SET(paired_columns);
 
 /* multiply.c */
 

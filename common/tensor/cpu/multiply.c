@@ -54,7 +54,7 @@ ELEMENT void fetch_some(Fetch *fetch, int lines) {
 
 ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
 #if HAS_VNNI
-    if (format == FORMAT_BYTE)
+    if (format >= FORMAT_BYTE)
         return words_dot_bytes(sum, a, b);
 #endif
     return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : words_dot_floats(sum, a, b);
@@ -69,7 +69,8 @@ ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, in
     for (int v = 0; v < vectors; v++) {
         Lanes scale = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
         Lanes bias = lanes_read(p->bias + v * LANES);
-        Words excess = format == FORMAT_BYTE ? 128 * words_load(p->columns.sums + v * LANES) : (Words){0};
+        Words excess = format < FORMAT_BYTE ? (Words){0} : words_load(p->columns.sums + v * LANES);
+        excess *= format == FORMAT_BYTE ? 128 : 1;
         UNROLLED
         for (int r = 0; r < rows; r++) {
             Lanes x = format == FORMAT_FLOAT ? (Lanes)sums[r][v]
@@ -95,11 +96,34 @@ ELEMENT void multiply_step(Format format, int rows, int vectors, const int32_t *
     }
 }
 
+#if HAS_PAIRS
+/* Three steps, of which the first two take one multiplication. */
+ELEMENT void multiply_paired(int rows, int vectors, const int32_t *a, size_t row_stride, const int32_t *b,
+                             Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
+    Words w[KERNEL_VECTORS][PAIRED_STEPS], x[PAIRED_STEPS];
+    UNROLLED
+    for (int k = 0; k < vectors * PAIRED_STEPS; k++)
+        w[k / PAIRED_STEPS][k % PAIRED_STEPS] = words_load(b + (k / PAIRED_STEPS + k % PAIRED_STEPS * vectors) * STRIP);
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int k = 0; k < PAIRED_STEPS; k++)
+            x[k] = (Words)lanes_fill(((const float *)a)[r * row_stride + k]);
+        UNROLLED
+        for (int v = 0; v < vectors; v++) {
+            Words first = words_add_bytes(x[0], w[v][1]), second = words_add_bytes(x[1], w[v][0]);
+            sums[r][v] = words_dot_bytes(words_dot_bytes(sums[r][v], x[2], w[v][2]), first, second);
+        }
+    }
+}
+#endif
+
 /* The `rows` from `first` against `vectors` of columns. All but `first` are constants where this is inlined. */
 ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int first) {
     if (p->fetch)
         fetch_some(p->fetch, CLAMP(p->rows.steps, FEWEST_LINES, MOST_LINES));
     const size_t row_stride = p->rows.stride, vector_stride = LANES == 16 ? p->columns.strip_stride : LANES;
+    const size_t step_stride = format == FORMAT_PAIRED ? vectors * STRIP : STRIP;
     const size_t ahead_step = p->ahead_step;
     const char *ahead = p->ahead;
     p->ahead += ahead_step * p->rows.steps;
@@ -108,21 +132,29 @@ ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int 
     for (int v = 0; v < vectors; v++) {
         UNROLLED
         for (int r = 0; r < rows; r++)
-            sums[r][v] = (Words){0};
+            sums[r][v] = words_fill(format == FORMAT_PAIRED ? *paired_offset(rows_from(p->rows, first + r)) : 0);
     }
     const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
+#if HAS_PAIRS
+    for (; format == FORMAT_PAIRED && a + PAIRED_STEPS < end; a += PAIRED_STEPS, b += PAIRED_STEPS * step_stride) {
+        __asm__("" : "+r"(a), "+r"(b)); /* or GCC keeps an offset for every load, more than it has registers for */
+        multiply_paired(rows, vectors, a, row_stride, b, sums);
+        __builtin_prefetch(ahead, 0, 2);
+        ahead += PAIRED_STEPS * ahead_step;
+    }
+#endif
     do {
         multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
         __builtin_prefetch(ahead, 0, 2);
         ahead += ahead_step;
-        b += STRIP;
+        b += step_stride;
     } while (++a < end);
     store_sums(format, rows, vectors, p, first, sums);
 }
 
 /* A language model has so few rows that a last group of two or four is worth a kernel of its own. */
 ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
-    const int shortened = format == FORMAT_BYTE && vectors == KERNEL_VECTORS ? 4 : 0;
+    const int shortened = format == FORMAT_PAIRED || (format == FORMAT_BYTE && vectors == KERNEL_VECTORS) ? 4 : 0;
     int first = 0, count = p->out.count;
     for (; count - first > shortened; first += KERNEL_ROWS)
         multiply_group(format, KERNEL_ROWS, vectors, p, first);
@@ -137,7 +169,7 @@ ELEMENT void multiply_in(Format format, int vectors, Panel *p) {
         multiply_panel(format, 2, p);
     else if (vectors == 1)
         multiply_panel(format, 1, p);
-    else if (vectors == 3)
+    else if (vectors == 3 || format == FORMAT_PAIRED)
         multiply_panel(format, MIN(3, KERNEL_VECTORS), p);
     else
         multiply_panel(format, KERNEL_VECTORS, p);
@@ -148,6 +180,8 @@ static __attribute__((noinline)) void run_panel(Panel *p, int vectors) {
         multiply_in(FORMAT_FLOAT, vectors, p);
     else if (p->rows.format == FORMAT_SHORT || !HAS_VNNI)
         multiply_in(FORMAT_SHORT, vectors, p);
+    else if (p->rows.format == FORMAT_PAIRED && HAS_PAIRS)
+        multiply_in(FORMAT_PAIRED, vectors, p);
     else
         multiply_in(FORMAT_BYTE, vectors, p);
 }

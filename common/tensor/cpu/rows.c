@@ -6,7 +6,7 @@
 
 Rows rows_create(Scratch *scratch, Format format, int count, int depth) {
     Rows rows = {.format = format, .depth = depth, .steps = steps_of(format, depth)};
-    rows.stride = ROUND_UP(rows.steps, STRIP);
+    rows.stride = ROUND_UP(rows.steps, STRIP) + (format == FORMAT_PAIRED ? STRIP : 0);
     rows.stride += rows.stride % 256 ? 0 : STRIP;
     rows.words = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS) * rows.stride);
     rows.scales = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS));
@@ -81,15 +81,16 @@ ELEMENT Lanes measure(bool bytes, const float *row, int depth) {
  * the columns' sums. */
 ELEMENT void pack_integers(Format format, Rows rows, int spacing, const float *from, ptrdiff_t stride,
                            int count, int depth) {
-    const bool bytes = format == FORMAT_BYTE;
-    const int per_word = 1 << format;
+    const bool bytes = format >= FORMAT_BYTE;
+    const int per_word = bytes ? BYTES_GROUP : 2;
+    const float most = format == FORMAT_PAIRED ? PAIRED_MOST : bytes ? BYTES_MOST : SHORT_LENGTH;
     Lanes sizes[LANES], x[BYTES_GROUP];
     float steps[LANES], factors[LANES];
     for (int r = 0; r < LANES; r++) {
         sizes[r] = r < count ? measure(bytes, from + r * stride, depth) : lanes_fill(0);
     }
     Lanes size = lanes_fold(sizes, bytes);
-    Lanes step = (bytes ? size * (1.0f / BYTES_MOST) : lanes_sqrt(size) * (1 / SHORT_LENGTH)) + TINY;
+    Lanes step = (bytes ? size : lanes_sqrt(size)) * (1 / most) + TINY;
     lanes_write(steps, step);
     lanes_write(factors, 1.0f / step);
     for (int r = 0; r < count; r++, from += stride, rows = rows_from(rows, spacing)) {
@@ -99,12 +100,14 @@ ELEMENT void pack_integers(Format format, Rows rows, int spacing, const float *f
         for (; k + per_word * LANES <= depth; k += per_word * LANES) {
             for (int n = 0; n < per_word; n++)
                 x[n] = lanes_read(from + k + n * LANES) * factor;
-            words_store(rows.words + (k >> format), lanes_narrow(x, per_word));
+            words_store(rows.words + (unsigned)k / per_word, lanes_narrow(x, per_word));
         }
         for (int n = 0; k < depth && n < per_word; n++)
             x[n] = lanes_load(from + k + n * LANES, depth - k - n * LANES) * factor;
         if (k < depth)
-            words_store(rows.words + (k >> format), lanes_narrow(x, per_word));
+            words_store(rows.words + (unsigned)k / per_word, lanes_narrow(x, per_word));
+        if (format == FORMAT_PAIRED)
+            paired_finish_row(rows);
     }
 }
 #endif
@@ -123,6 +126,8 @@ void rows_pack_spaced(const Rows *rows, int first, int spacing, const float *fro
             WITH_COMMON_WIDTHS(depth, pack_integers(FORMAT_SHORT, own, spacing, in, stride, taken, depth))
         if (own.format == FORMAT_BYTE && HAS_VNNI)
             WITH_COMMON_WIDTHS(depth, pack_integers(FORMAT_BYTE, own, spacing, in, stride, taken, depth))
+        if (own.format == FORMAT_PAIRED && HAS_PAIRS)
+            pack_integers(FORMAT_PAIRED, own, spacing, in, stride, taken, depth);
 #endif
     }
 }

@@ -14,6 +14,7 @@ enum { SCRATCH_BYTES = 64 << 20 };
 typedef struct {
     Backend table;
     int threads;
+    bool pairs;    /* FORMAT_PAIRED is worth its bit */
     char *scratch; /* a part for each thread, then one that they share */
     Sgemm sgemm;   /* for the portable set */
 } Cpu;

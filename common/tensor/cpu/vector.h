@@ -44,6 +44,10 @@ ELEMENT void words_store(void *to, Words x) {
     memcpy(to, &x, sizeof x);
 }
 
+ELEMENT Words words_fill(int32_t x) {
+    return (Words){0} + x;
+}
+
 ELEMENT Words words_index(void) {
     static const int32_t NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return words_load(NUMBERS);

@@ -9,6 +9,8 @@
 #define HAS_VNNI 0
 #endif
 
+#define HAS_PAIRS (HAS_VNNI && VECTOR_BYTES == 64) /* FORMAT_PAIRED takes 32 registers */
+
 #ifdef INTRINSIC
 /* Fetches a line to be written. The few processors that lack the instruction ignore it. */
 ELEMENT void words_claim(const char *line) {
@@ -63,6 +65,13 @@ ELEMENT Words words_dot_shorts(Words sum, Words a, Words b) {
 #if HAS_VNNI
 ELEMENT Words words_dot_bytes(Words sum, Words unsigned_bytes, Words signed_bytes) {
     VNNI("vpdpbusd", sum, unsigned_bytes, signed_bytes);
+    return sum;
+}
+
+/* In assembly, so that it stays beside the product that uses it. */
+ELEMENT Words words_add_bytes(Words a, Words b) {
+    Words sum;
+    __asm__ volatile("vpaddb %2, %1, %0" : "=v"(sum) : "v"(a), "v"(b));
     return sum;
 }
 #endif

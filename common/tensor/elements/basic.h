@@ -155,10 +155,10 @@ typedef struct {
     bool back; /* turn the other way */
 } RotaryItems;
 
-/* Item (i, j) is position i of head j. */
+/* Item (i, j) is head i at position j, so a thread keeps the heads that it has before and after. */
 ELEMENT void rotary_item(const RotaryItems *a, int i, int j) {
-    const float *in = tensor_row(&a->in, j, i), *turns = tensor_row(&a->turns, 0, i);
-    float *out = tensor_row(&a->out, j, i);
+    const float *in = tensor_row(&a->in, i, j), *turns = tensor_row(&a->turns, 0, j);
+    float *out = tensor_row(&a->out, i, j);
     int half = a->out.shape[2] / 2;
     for (int k = 0; k < half; k += LANES) {
         Lanes x = lanes_load(in + k, half - k), y = lanes_load(in + half + k, half - k);

@@ -110,27 +110,41 @@ void kernels_matmul(Backend *backend, const Matmul *m) {
         }
 }
 
-/* Turns scores into weights that are not yet divided by their sum, and gives one over that sum. The roots come
- * first, as the exponentials of half the scores. */
-static float weigh(float *scores, float *roots, int keys, float scale) {
+/* Turns up to LANES rows of scores into weights that are not yet divided by their sums, and gives one over
+ * each sum. The roots come first, as the exponentials of half the scores. */
+ELEMENT Lanes weigh(Tile scores, float *roots, ptrdiff_t roots_stride, float scale, bool rough) {
     const float least = -20; /* for a root's exponent: its fourth power, in packing, is not subnormal */
-    Lanes most = lanes_fill(-INFINITY), sum = lanes_fill(0);
-    EACH_VECTOR(k, left, keys, most = lanes_max(most, lanes_first(lanes_read(scores + k), left, -INFINITY)))
-    float half = scale / 2, top = half * lanes_largest(most);
-    EACH_VECTOR(k, left, keys, {
-        Lanes root =
-            lanes_first(lanes_exp(lanes_max(lanes_fill(least), lanes_read(scores + k) * half - top)), left, 0);
-        lanes_write(scores + k, roots ? root : root * root);
-        sum += root * root;
-    })
-    float share = 1 / lanes_sum(sum), factor = sqrtf(share);
-    if (roots)
-        EACH_VECTOR(k, left, keys, {
-            Lanes root = lanes_read(scores + k);
-            lanes_store(roots + k, left, root * factor);
-            lanes_write(scores + k, root * root);
+    const int keys = scores.channels;
+    Lanes rows[LANES] = {0};
+    float tops[LANES], factors[LANES];
+    for (int r = 0; r < scores.count; r++) {
+        Lanes most = lanes_fill(-INFINITY);
+        EACH_VECTOR(k, left, keys, most = lanes_max(most, lanes_first(lanes_read(tile_row(scores, r) + k), left, -INFINITY)))
+        rows[r] = most;
+    }
+    lanes_write(tops, lanes_fold(rows, true) * (scale / 2));
+    for (int r = 0; r < LANES; r++) {
+        Lanes sum = lanes_fill(r < scores.count ? 0 : 1);
+        float *x = tile_row(scores, r), top = tops[r];
+        EACH_VECTOR(k, left, r < scores.count ? keys : 0, {
+            Lanes power = lanes_max(lanes_fill(least), lanes_read(x + k) * (scale / 2) - top);
+            Lanes root = lanes_first(rough ? lanes_rough_exp(power, 1) : lanes_exp(power), left, 0);
+            lanes_write(x + k, roots ? root : root * root);
+            sum += root * root;
         })
-    return share;
+        rows[r] = sum;
+    }
+    Lanes shares = 1.0f / lanes_fold(rows, false);
+    lanes_write(factors, lanes_sqrt(shares));
+    for (int r = 0; roots && r < scores.count; r++, roots += roots_stride) {
+        float *x = tile_row(scores, r), factor = factors[r];
+        EACH_VECTOR(k, left, keys, {
+            Lanes root = lanes_read(x + k);
+            lanes_store(roots + k, left, root * factor);
+            lanes_write(x + k, root * root);
+        })
+    }
+    return shares;
 }
 
 /* One head, for `count` queries from `first`. The scores never leave the cache. */
@@ -150,9 +164,12 @@ static void attend(const Attention *a, int head, int first, int count, Scratch s
         rows_pack(queries, tensor_row(&a->query, head, row), a->query.stride[1], y.count, scratch);
         multiply(scratch.cpu, queries, key, NULL, scores, (Ahead){.fetch = &fetch});
         float shares[TILE];
-        for (int r = 0; r < y.count; r++)
-            shares[r] = weigh(tile_row(scores, r), a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL,
-                              keys, 1 / sqrtf((float)size));
+        for (int r = 0; r < y.count; r += LANES) {
+            Tile part = {tile_row(scores, r), scores.stride, MIN(LANES, y.count - r), keys};
+            float *roots = a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL, scale = 1 / sqrtf((float)size);
+            lanes_write(shares + r, format == FORMAT_FLOAT ? weigh(part, roots, a->roots.stride[1], scale, false)
+                                                           : weigh(part, roots, a->roots.stride[1], scale, true));
+        }
         rows_pack(weights, scores.values, scores.stride, y.count, scratch);
         fetch_result(&fetch, &a->out, head, row, y.count);
         fetch_matrix(&fetch, &a->query, row + TILE < first + count ? head : head + 1,

@@ -14,14 +14,15 @@ static const int32_t SIGNS = (int32_t)0x80808080, ONES = 0x01010101;
 void paired_finish_row(Rows rows) {
     const int paired = (rows.steps - 1) / PAIRED_STEPS * PAIRED_STEPS, end = ROUND_UP(rows.steps, LANES);
     Words products = {0}, sum = {0}, place = words_index() % PAIRED_STEPS;
+    Words first = place == 0, second = place == 1; /* the lanes that hold those steps of three */
     for (int k = 0; k < end; k += LANES) {
         Words own = words_load(rows.words + k), next = words_load(rows.words + k + 1);
         Words inside = words_index() + k < paired;
-        products = words_dot_bytes(products, own & inside & (place == 0), next ^ SIGNS);
+        products = words_dot_bytes(products, own & inside & first, next ^ SIGNS);
         sum = words_dot_bytes(sum, words_fill(ONES), own ^ SIGNS);
-        words_store(rows.words + k, own ^ (SIGNS & inside & (place == 1)));
-        place += LANES % PAIRED_STEPS;
-        place -= PAIRED_STEPS & (place >= PAIRED_STEPS);
+        words_store(rows.words + k, own ^ (SIGNS & inside & second));
+        Words third = ~(first | second);
+        second = first, first = third; /* LANES is one more than a multiple of three */
     }
     /* Halving rounds a weight down, by a quarter on average. */
     Words offsets = (sum >> 2) - products;

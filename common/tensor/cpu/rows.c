@@ -4,6 +4,8 @@
 
 #include "tensor/bytes.h"
 
+enum { TURNED_FLOATS = 4096 }; /* at a time, so that they stay in the first cache */
+
 Rows rows_create(Scratch *scratch, Format format, int count, int depth) {
     Rows rows = {.format = format, .depth = depth, .steps = steps_of(format, depth)};
     rows.stride = ROUND_UP(rows.steps, STRIP) + (format == FORMAT_PAIRED ? STRIP : 0);
@@ -137,9 +139,15 @@ void rows_pack(Rows rows, const float *from, ptrdiff_t stride, int count, Scratc
         rows_pack_spaced(&rows, 0, 1, from, stride, count);
         return;
     }
-    float *turned = scratch_take(&scratch, rows.depth);
-    for (int row = 0; row < count; row++) {
-        bytes_turn(turned, from + row * stride, rows.depth);
-        rows_pack_spaced(&rows, row, 1, turned, 0, 1);
+    int together = CLAMP(TURNED_FLOATS / rows.depth, 1, LANES);
+    float *turned = scratch_take(&scratch, (size_t)together * rows.depth);
+    for (int first = 0; first < count; first += together) {
+        int taken = MIN(together, count - first);
+        for (int row = 0; row < taken; row++) {
+            for (int k = 0; k < rows.steps; k += STRIP)
+                words_claim((const char *)(rows_from(rows, first + row).words + k));
+            bytes_turn(turned + row * rows.depth, from + (first + row) * stride, rows.depth);
+        }
+        rows_pack_spaced(&rows, first, 1, turned, rows.depth, taken);
     }
 }

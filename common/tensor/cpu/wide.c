@@ -6,7 +6,7 @@
 enum {
     SHARED_ROW_BYTES = 8 << 20,
     MOST_SHARED_ROWS = 768, /* more would leave the cache between panels, and gain little on the weights */
-    FEWEST_PAIRED = 48,     /* rows: with fewer, reading the weights is the limit */
+    FEWEST_PAIRED = 64,     /* rows: with fewer, halving the weights takes most of the gain */
     FEWEST_TASKS = 6,       /* for each thread, so that they finish together */
 };
 

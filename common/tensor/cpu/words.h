@@ -11,12 +11,16 @@
 
 #define HAS_PAIRS (HAS_VNNI && VECTOR_BYTES == 64) /* FORMAT_PAIRED takes 32 registers */
 
-#ifdef INTRINSIC
 /* Fetches a line to be written. The few processors that lack the instruction ignore it. */
 ELEMENT void words_claim(const char *line) {
+#ifdef INTRINSIC
     __asm__ volatile("prefetchw (%0)" : : "r"(line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
 }
 
+#ifdef INTRINSIC
 ELEMENT Words lanes_round(Lanes x) {
     return (Words)INTRINSIC(cvtps_epi32)(x);
 }

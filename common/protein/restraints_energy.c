@@ -29,7 +29,8 @@ WIDE_PART Site site_at(const Sites *s, int k) {
 
 /* The cost of a squared error: half of it at first, and never above 2. Its slope is *slope / 2. */
 static inline float cost(float squared, float *slope) {
-    float inverse = 1 / (1 + squared), root = sqrtf(sqrtf(inverse));
+    float inverse = 1 / (1 + squared), fourth = sqrtf(sqrtf(1 + squared));
+    float root = fourth * fourth * (fourth * inverse); /* so that no root waits for the division */
     *slope = root * inverse;
     return 2 * (1 - root);
 }
@@ -40,7 +41,7 @@ WIDE_PART Vec3 stretch(Vec3 apart, float wanted, float scale_below, float scale_
     float below = wide_positive(wanted - length) * scale_below,
           above = wide_positive(length - wanted) * scale_above;
     *energy += cost(below * below + above * above, &slope);
-    return vec3_scale(apart, slope * (above * scale_above - below * scale_below) / length);
+    return vec3_scale(apart, slope * ((above * scale_above - below * scale_below) / length));
 }
 
 WIDE_PART void add_distances(const DistanceRun *restrict run, Site own, const Sites *restrict others,

@@ -26,6 +26,7 @@ static inline void wide_add(WideVec3 *wide, int k, Vec3 v) {
 
 static inline float wide_total(const float values[WIDE]) {
     float quarter[4];
+#pragma omp simd
     for (int k = 0; k < 4; k++)
         quarter[k] = (values[k] + values[k + 4]) + (values[k + 8] + values[k + 12]);
     return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);

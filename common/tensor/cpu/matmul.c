@@ -119,7 +119,8 @@ ELEMENT Lanes weigh(Tile scores, float *roots, ptrdiff_t roots_stride, float sca
     float tops[LANES], factors[LANES];
     for (int r = 0; r < scores.count; r++) {
         Lanes most = lanes_fill(-INFINITY);
-        EACH_VECTOR(k, left, keys, most = lanes_max(most, lanes_first(lanes_read(tile_row(scores, r) + k), left, -INFINITY)))
+        EACH_VECTOR(k, left, keys,
+                    most = lanes_max(most, lanes_first(lanes_read(tile_row(scores, r) + k), left, -INFINITY)))
         rows[r] = most;
     }
     lanes_write(tops, lanes_fold(rows, true) * (scale / 2));
@@ -166,9 +167,11 @@ static void attend(const Attention *a, int head, int first, int count, Scratch s
         float shares[TILE];
         for (int r = 0; r < y.count; r += LANES) {
             Tile part = {tile_row(scores, r), scores.stride, MIN(LANES, y.count - r), keys};
-            float *roots = a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL, scale = 1 / sqrtf((float)size);
-            lanes_write(shares + r, format == FORMAT_FLOAT ? weigh(part, roots, a->roots.stride[1], scale, false)
-                                                           : weigh(part, roots, a->roots.stride[1], scale, true));
+            float *roots = a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL,
+                  scale = 1 / sqrtf((float)size);
+            lanes_write(shares + r, format == FORMAT_FLOAT
+                                        ? weigh(part, roots, a->roots.stride[1], scale, false)
+                                        : weigh(part, roots, a->roots.stride[1], scale, true));
         }
         rows_pack(weights, scores.values, scores.stride, y.count, scratch);
         fetch_result(&fetch, &a->out, head, row, y.count);

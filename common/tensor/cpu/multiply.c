@@ -103,7 +103,8 @@ ELEMENT void multiply_paired(int rows, int vectors, const int32_t *a, size_t row
     Words w[KERNEL_VECTORS][PAIRED_STEPS], x[PAIRED_STEPS];
     UNROLLED
     for (int k = 0; k < vectors * PAIRED_STEPS; k++)
-        w[k / PAIRED_STEPS][k % PAIRED_STEPS] = words_load(b + (k / PAIRED_STEPS + k % PAIRED_STEPS * vectors) * STRIP);
+        w[k / PAIRED_STEPS][k % PAIRED_STEPS] =
+            words_load(b + (k / PAIRED_STEPS + k % PAIRED_STEPS * vectors) * STRIP);
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
@@ -132,12 +133,15 @@ ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int 
     for (int v = 0; v < vectors; v++) {
         UNROLLED
         for (int r = 0; r < rows; r++)
-            sums[r][v] = words_fill(format == FORMAT_PAIRED ? *paired_offset(rows_from(p->rows, first + r)) : 0);
+            sums[r][v] =
+                words_fill(format == FORMAT_PAIRED ? *paired_offset(rows_from(p->rows, first + r)) : 0);
     }
     const int32_t *a = p->rows.words + first * row_stride, *b = p->columns.words, *end = a + p->rows.steps;
 #if HAS_PAIRS
-    for (; format == FORMAT_PAIRED && a + PAIRED_STEPS < end; a += PAIRED_STEPS, b += PAIRED_STEPS * step_stride) {
-        __asm__("" : "+r"(a), "+r"(b)); /* or GCC keeps an offset for every load, more than it has registers for */
+    for (; format == FORMAT_PAIRED && a + PAIRED_STEPS < end;
+         a += PAIRED_STEPS, b += PAIRED_STEPS * step_stride) {
+        __asm__(""
+                : "+r"(a), "+r"(b)); /* or GCC keeps an offset for every load, more than it has registers for */
         multiply_paired(rows, vectors, a, row_stride, b, sums);
         __builtin_prefetch(ahead, 0, 2);
         ahead += PAIRED_STEPS * ahead_step;
@@ -154,7 +158,8 @@ ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int 
 
 /* A language model has so few rows that a last group of two or four is worth a kernel of its own. */
 ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
-    const int shortened = format == FORMAT_PAIRED || (format == FORMAT_BYTE && vectors == KERNEL_VECTORS) ? 4 : 0;
+    const int shortened =
+        format == FORMAT_PAIRED || (format == FORMAT_BYTE && vectors == KERNEL_VECTORS) ? 4 : 0;
     int first = 0, count = p->out.count;
     for (; count - first > shortened; first += KERNEL_ROWS)
         multiply_group(format, KERNEL_ROWS, vectors, p, first);

@@ -40,7 +40,8 @@ ELEMENT Words halved(const int32_t *bytes) {
 
 /* The strips lie side by side, so that a product reads one stream. */
 ELEMENT void halve_strips(Columns to, Columns from, int strips) {
-    Words pairs[PAIRED_PANEL / STRIP] = {0}, singles[PAIRED_PANEL / STRIP] = {0}; /* what a row of zeros would give */
+    Words pairs[PAIRED_PANEL / STRIP] = {0},
+                               singles[PAIRED_PANEL / STRIP] = {0}; /* what a row of zeros would give */
     const int32_t *in = from.words, *end = in + from.steps * STRIP;
     int32_t *out = to.words;
     while (in < end) {

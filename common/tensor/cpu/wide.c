@@ -91,7 +91,8 @@ void wide_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
     bool paired = cpu->pairs && d->layer->bytes.values && total >= FEWEST_PAIRED;
     Scratch shared = scratch_shared(cpu);
     Wide w = {d, out, .panels = DIVIDE_UP(d->layer->outputs, paired ? PAIRED_PANEL : PANEL)};
-    w.rows = paired ? rows_create(&shared, FORMAT_PAIRED, block, depth) : rows_for_layer(&shared, d->layer, block);
+    w.rows =
+        paired ? rows_create(&shared, FORMAT_PAIRED, block, depth) : rows_for_layer(&shared, d->layer, block);
     w.rows.turned |= paired;
     w.splits = MIN(DIVIDE_UP(FEWEST_TASKS * cpu->threads, w.panels), DIVIDE_UP(block, TILE));
     if (w.panels > FEWEST_TASKS * cpu->threads)

@@ -30,7 +30,7 @@ void unet_load(UNet *unet, Parameters *p) {
     parameters_enter(p, "generator.unet.");
     unet->time1 = parameters_linear(p, "time1");
     unet->time2 = parameters_linear(p, "time2");
-    unet->inputs = parameters_linear(p, "inputs");
+    unet->inputs = parameters_coarse_linear(p, "inputs");
     unet->recycle = parameters_linear(p, "recycle");
     unet->offset = parameters_table_transposed(p, "offset");
     unet->norm = parameters_norm(p, "norm");
@@ -43,8 +43,8 @@ void unet_load(UNet *unet, Parameters *p) {
     };
     unet->level_count = 1 + parameters_count(p, "shrink.", ".weight", UNET_MOST_LEVELS - 1);
     for (int level = 0; level + 1 < unet->level_count; level++) {
-        unet->levels[level].shrink = parameters_linear(p, NUMBERED("shrink", level));
-        unet->levels[level].grow = parameters_linear(p, NUMBERED("grow", level));
+        unet->levels[level].shrink = parameters_coarse_linear(p, NUMBERED("shrink", level));
+        unet->levels[level].grow = parameters_coarse_linear(p, NUMBERED("grow", level));
     }
     for (int level = 0; level < unet->level_count; level++) {
         load_blocks(&unet->levels[level].down, p, "down", level);

@@ -31,6 +31,13 @@ load common
     golden esm2-650m sequence | tdf-encode --keep-esm | tdf-inspect --compare "$GOLDEN/esm2-650m.safetensors" --tolerance 0.04
 }
 
+@test "ESM-2 650M stays within 8% of single precision on a longer chain, where Zen gives it seven bits" {
+    needs_language
+    fasta ubiquitin "$UBIQUITIN" >chain.fa
+    tdf-encode --keep-esm --precision f32 chain.fa -o exact.tdf
+    tdf-encode --keep-esm chain.fa | tdf-inspect --compare exact.tdf --tolerance 0.08
+}
+
 @test "the goldens can fail" {
     run -1 "$ROOT/tests/goldens" base-evidence diffuse --temperature 1
     [[ $output == *different* ]]

@@ -4,7 +4,8 @@
 
 void decoder_load(Decoder *decoder, Parameters *p) {
     parameters_enter(p, "generator.decoder.");
-    *decoder = (Decoder){.hidden = parameters_coarse_linear(p, "hidden"), .out = parameters_coarse_linear(p, "out")};
+    *decoder =
+        (Decoder){.hidden = parameters_coarse_linear(p, "hidden"), .out = parameters_coarse_linear(p, "out")};
 }
 
 Tensor decoder_run(Context *c, const Decoder *w, Tensor latent) {

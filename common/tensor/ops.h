@@ -58,10 +58,12 @@ Tensor op_gather(Context *c, Tensor table, Tensor indices);
 /* [L, L, C]: the row of `table` [1, 2 R + 1, C] for j - i, clipped to ±R. It takes memory for 2 L rows only. */
 Tensor op_by_offset(Context *c, Tensor table, int length);
 
-/* Rotary position embedding of [1, T, heads * D]; `turns` [1, T, D] holds D / 2 cosines, then as many sines. */
+/* Rotary position embedding of [1, T, heads * D]; `turns` [1, T, D] holds D / 2 cosines, then as many sines. It
+ * may overwrite x. */
 Tensor op_rotary(Context *c, Tensor x, Tensor turns);
 
-/* [H, W, C] -> [H / 2, W / 2, 4 C], rounding up with zeros. And back: cropped to `skip`, and added to it. */
+/* [H, W, C] -> [H / 2, W / 2, 4 C], rounding up with zeros. And back: cropped to `skip`, and added to it, which
+ * may overwrite it. */
 Tensor op_to_patches(Context *c, Tensor pixels);
 Tensor op_from_patches(Context *c, Tensor patches, Tensor skip);
 

@@ -134,6 +134,11 @@ Tensor op_by_offset(Context *c, Tensor table, int length) {
     return view_by_offset(context_result(c, scope, line));
 }
 
+/* For a result that may overwrite x. */
+static Tensor in_place_of(Context *c, Tensor x) {
+    return !c->recording && op_is_real(x) && view_is_contiguous(x) ? x : op_new_like(c, x);
+}
+
 Tensor op_rotary(Context *c, Tensor x, Tensor turns) {
     int size = turns.shape[2], positions = x.shape[1];
     if (!context_require(
@@ -142,7 +147,7 @@ Tensor op_rotary(Context *c, Tensor x, Tensor turns) {
         return (Tensor){0};
     Scope scope = context_scope(c);
     int heads = x.shape[2] / size;
-    Tensor out = op_new_like(c, x);
+    Tensor out = in_place_of(c, x);
     RotaryItems items = {view_heads(out, heads), view_heads(op_along_channels(c, x), heads),
                          .turns = op_along_channels(c, turns)};
     context_require(c, op_is_real(items.in), "rotary");
@@ -169,7 +174,7 @@ Tensor op_from_patches(Context *c, Tensor patches, Tensor skip) {
                     "patches");
     Scope scope = context_scope(c);
     PatchItems items = {.patches = op_along_channels(c, patches), .skip = skip};
-    items.pixels = op_new_like(c, skip);
+    items.pixels = in_place_of(c, skip);
     context_run(c, OPERATION_from_patches, &items, skip.shape[0], skip.shape[1]);
     if (NEEDS_GRADIENT(c, patches, skip))
         RECORD(c, backward_from_patches, items, items.pixels);

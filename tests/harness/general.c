@@ -107,7 +107,7 @@ static void gather(Trial *t) {
 static void rotary(Trial *t) {
     Tensor x = trial_normal(t, 1, t->length, 5 * 70), turns = trial_constant(t, 1, t->length, 70);
     TIMED(t) {
-        trial_result(t, op_rotary(t->c, x, turns));
+        trial_result(t, op_rotary(t->c, op_copy(t->c, x), turns));
     }
 }
 
@@ -116,7 +116,7 @@ static void patches(Trial *t) {
     TIMED(t) {
         Tensor halved = op_to_patches(t->c, x);
         trial_result(t, halved);
-        trial_result(t, op_from_patches(t->c, halved, x));
+        trial_result(t, op_from_patches(t->c, halved, op_copy(t->c, x)));
     }
 }
 

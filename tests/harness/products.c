@@ -140,6 +140,15 @@ static void language_layer(Trial *t) {
     run_dense(t, (Dense){{trial_normal(t, 1, t->length, width)}, &norm, &layer, .activation = ACTIVATION_GELU});
 }
 
+/* Enough rows for Zen to pair its bytes, with each remainder of the depth and each width of panel. */
+static void long_language_layers(Trial *t) {
+    for (int k = 0; k < 3; k++) {
+        int width = 32 * (4 + k);
+        Linear layer = trial_mapped_linear(t, 16 + 48 * k * k, width);
+        run_dense(t, (Dense){{trial_normal(t, 1, t->length + 64 + k, width)}, .layer = &layer});
+    }
+}
+
 static void triangles(Trial *t) {
     int n = t->length;
     Tensor a = view_planes(trial_planar(t, n, n, 8)), b = view_planes(trial_planar(t, n, n, 8));
@@ -218,6 +227,7 @@ const Case PRODUCT_CASES[] = {
     {"single-output", single_output, ROUNDED, SMOOTH},
     {"wide-layer", wide_layer, ROUNDED, SMOOTH},
     {"language-layer", language_layer, BYTES, SMOOTH},
+    {"long-language-layers", long_language_layers, BYTES, NO_GRADIENT},
     {"matmul-layouts", matmul_layouts, ROUNDED, SMOOTH},
     {"matmul-deep", matmul_deep, ROUNDED, SMOOTH},
     {"self-attention", self_attention, ROUNDED, SMOOTH},

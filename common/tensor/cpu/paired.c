@@ -4,10 +4,12 @@
  *
  * The last two terms belong to a row alone and to a column alone, so they are summed here, once. Zen has two
  * adders that a plain product leaves idle, and all its pipes are full if two steps of every three are paired.
- * The sums must fit a byte, which leaves each value seven bits. */
+ * The last one to three steps are plain. The sums must fit a byte, which leaves each value seven bits. */
 #include "tensor/cpu/kernels.h"
 
 #if HAS_PAIRS
+
+enum { MOST_STRIPS = PAIRED_PANEL / STRIP };
 
 static const int32_t SIGNS = (int32_t)0x80808080, ONES = 0x01010101;
 
@@ -40,8 +42,7 @@ ELEMENT Words halved(const int32_t *bytes) {
 
 /* The strips lie side by side, so that a product reads one stream. */
 ELEMENT void halve_strips(Columns to, Columns from, int strips) {
-    Words pairs[PAIRED_PANEL / STRIP] = {0},
-                               singles[PAIRED_PANEL / STRIP] = {0}; /* what a row of zeros would give */
+    Words pairs[MOST_STRIPS] = {0}, singles[MOST_STRIPS] = {0}; /* what a row of zeros would give */
     const int32_t *in = from.words, *end = in + from.steps * STRIP;
     int32_t *out = to.words;
     while (in < end) {
@@ -73,7 +74,7 @@ Columns paired_columns(Scratch *scratch, Columns from) {
     to.words = scratch_take(scratch, (size_t)from.count * from.steps);
     to.sums = scratch_take(scratch, from.count);
     if (from.count == PAIRED_PANEL)
-        halve_strips(to, from, PAIRED_PANEL / STRIP);
+        halve_strips(to, from, MOST_STRIPS);
     else
         halve_strips(to, from, from.count / STRIP);
     return to;

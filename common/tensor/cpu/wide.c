@@ -44,18 +44,21 @@ static Ahead task_ahead(const Wide *w, int task, Scratch scratch) {
     return (Ahead){start + first * column, width * column, NULL};
 }
 
+static Columns panel_columns(const Wide *w, int panel, Scratch *scratch) {
+    int first = panel_start(w, panel);
+    Columns columns = columns_of_layer(scratch, w->d->layer, first, panel_start(w, panel + 1) - first);
+    return HAS_PAIRS && w->rows.format == FORMAT_PAIRED ? paired_columns(scratch, columns) : columns;
+}
+
 /* It fetches the next task's weights as it goes. */
-static void wide_task(const Wide *w, int task, Scratch scratch) {
+static void wide_task(const Wide *w, int task, Columns columns, Scratch scratch) {
     const Linear *layer = w->d->layer;
-    int first = panel_start(w, task / w->splits), width = panel_start(w, task / w->splits + 1) - first;
+    int first = panel_start(w, task / w->splits), width = columns.count;
     int split = ROUND_UP(DIVIDE_UP(w->count, w->splits), KERNEL_ROWS);
     int begin = task % w->splits * split, end = MIN(begin + split, w->count);
     Ahead ahead = task_ahead(w, task + 1, scratch);
     Tensor out = *w->out;
     Dense part = dense_part(w->d, &out, first, width);
-    Columns columns = columns_of_layer(&scratch, layer, first, width);
-    if (HAS_PAIRS && w->rows.format == FORMAT_PAIRED)
-        columns = paired_columns(&scratch, columns);
     Tile y = tile_create(&scratch, TILE, width);
     for (int row = begin; row < end; row += TILE) {
         y.count = MIN(TILE, end - row);
@@ -105,8 +108,13 @@ void wide_dense(const Cpu *cpu, const Dense *d, const Tensor *out) {
         {
             int task = turns_take(&turns);
             pack_rows(&w, MAX(task, 0), scratch_of_thread(cpu));
-            for (; task >= 0; task = turns_take(&turns))
-                wide_task(&w, task, scratch_of_thread(cpu));
+            while (task >= 0) {
+                int panel = task / w.splits;
+                Scratch scratch = scratch_of_thread(cpu);
+                Columns columns = panel_columns(&w, panel, &scratch);
+                for (; task >= 0 && task / w.splits == panel; task = turns_take(&turns))
+                    wide_task(&w, task, columns, scratch);
+            }
         }
     }
 }

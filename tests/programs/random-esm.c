@@ -58,6 +58,7 @@ static void save_language(const char *folder, int width, int layers, int heads) 
     Record esm = {0};
     record_set(&esm, "format", "pt");
     add(&esm, "esm.embeddings.word_embeddings", "weight", 33, width, 0, 1);
+    add(&esm, "esm.encoder.layer.0.attention.self.rotary_embeddings", "inv_freq", width / heads / 2, 0, 0.5f, 0.5f);
     add_layer(&esm, "esm.encoder.", "emb_layer_norm_after", width, 0);
     for (int n = 0; n < layers; n++) {
         char *prefix = text_format("esm.encoder.layer.%d.", n);

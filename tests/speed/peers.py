@@ -1,4 +1,6 @@
-"""Times one peer, loaded and warm. It prints the peer, its form, the length and the seconds."""
+"""Times one peer, loaded and warm. It prints the peer, its form, the length and the seconds.
+
+With --in-turn, a whole tdf-predict follows each of its runs, and the last column is that one's seconds."""
 
 import argparse
 import os
@@ -9,8 +11,9 @@ from pathlib import Path
 
 import torch
 
-ENOUGH_SECONDS, MOST_RUNS = 5, 4  # a run is repeated until either is reached, and the fastest counts
+ENOUGH_SECONDS, MOST_RUNS = 10, 12  # a run is repeated until either is reached, and the fastest counts
 SHORTEST, COMPILED_FOR = 8, 150  # the length of the run that warms a peer; the compiler tunes for it
+SETTLING_SECONDS = 0.05  # for PyTorch's threads to stop spinning
 GROWTH = 2.3  # the power of the length by which the next run's time is guessed
 
 
@@ -98,14 +101,25 @@ def chain(length):
     return subprocess.check_output([Path(__file__).with_name("chains"), str(length)], text=True).split()[1]
 
 
+def ours(sequence):
+    time.sleep(SETTLING_SECONDS)
+    began = time.perf_counter()
+    command = ["tdf-predict", "--quiet", "--device", arguments.device]
+    subprocess.run(command, input=sequence, text=True, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - began
+
+
 def fastest(run, sequence):
-    times = []
+    """The peer's least seconds, and ours."""
+    times, our_times = [], []
     while sum(times) < ENOUGH_SECONDS and len(times) < MOST_RUNS:
         began = time.perf_counter()
         result = run(sequence).cpu()
         times.append(time.perf_counter() - began)
         assert result.isfinite().all()
-    return min(times)
+        if arguments.in_turn:
+            our_times.append(ours(sequence))
+    return [min(each) for each in (times, our_times) if each]
 
 
 PEERS = {"reference": reference, "esmfold": esmfold, "esm2": esm2}
@@ -117,6 +131,7 @@ parser.add_argument("lengths", type=int, nargs="+")
 parser.add_argument("--shared", type=Path, help="the folder with reference/ and weights/")
 parser.add_argument("--language", type=Path, help="the folder of facebook/esm2_t33_650M_UR50D")
 parser.add_argument("--device", default="cpu")
+parser.add_argument("--in-turn", action="store_true", help="so that both meet the same state of the machine")
 parser.add_argument("--limit", type=float, default=180, help="skip a length that would take more seconds")
 arguments = parser.parse_args()
 
@@ -129,5 +144,6 @@ with torch.inference_mode(), torch.device(arguments.device):
     for length in arguments.lengths:
         if seconds * (length / last) ** GROWTH > arguments.limit:
             break
-        seconds, last = fastest(peer, chain(length)), length
-        print(arguments.peer, arguments.form, length, f"{seconds:.4f}", sep="\t", flush=True)
+        figures = fastest(peer, chain(length))
+        seconds, last = figures[0], length
+        print(arguments.peer, arguments.form, length, *(f"{x:.4f}" for x in figures), sep="\t", flush=True)

@@ -28,7 +28,7 @@ def times(theirs, ours):
 def peer(part):
     """For each form, the seconds at each length."""
     forms = {}
-    for _, form, length, seconds in rows(part):
+    for _, form, length, seconds, *_ in rows(part):
         forms.setdefault(form, {})[int(length)] = float(seconds)
     return forms
 
@@ -45,13 +45,20 @@ def stage_figures():
     return lengths
 
 
+def closest_turns(length):
+    """The reference's seconds and ours, from the turns with the form that came closest to us."""
+    turns = [tuple(map(float, row[3:])) for row in rows("reference") if row[2] == length]
+    return min(turns, key=lambda pair: pair[0] / pair[1], default=None)
+
+
 def whole():
-    reference, esmfold = peer("reference"), peer("esmfold")
+    esmfold = peer("esmfold")
     yield "Residues", "`tdf-predict`, s", "Peak GB", "Reference, s", "Speed-up", "ESMFold, s", "Speed-up"
     for length, seconds, kilobytes in rows("whole"):
-        peers = [fastest(forms, int(length)) for forms in (reference, esmfold)]
-        cells = [cell for theirs in peers for cell in (figure(theirs), times(theirs, float(seconds)))]
-        yield f"{int(length):,}", figure(float(seconds)), f"{int(kilobytes) * 1024e-9:.2f}", *cells
+        reference, ours = closest_turns(length) or (None, float(seconds))
+        peers = reference, fastest(esmfold, int(length))
+        cells = [cell for theirs in peers for cell in (figure(theirs), times(theirs, ours))]
+        yield f"{int(length):,}", figure(ours), f"{int(kilobytes) * 1024e-9:.2f}", *cells
 
 
 def peers():
@@ -62,6 +69,27 @@ def peers():
         yield f"Reference, {form.replace('-', ', ')}", *(figure(seconds.get(length)) for length in ours)
     yield "Our `encode`: ESM-2, adapter, encoder", *(figure(one["encode"][0]) for one in ours.values())
     yield "ESM-2 in `transformers`, bf16", *(figure(fastest(peer("esm2"), length)) for length in ours)
+
+
+def leads():
+    """For a GPU, where a whole process is mostly the driver's start."""
+    reference, esmfold, cold = peer("reference"), peer("esmfold"), {int(r[0]): r[1] for r in rows("whole")}
+    yield (
+        "Residues",
+        "Cold start to model, s",
+        "Warm stages, s",
+        "Reference, s",
+        "Speed-up",
+        "ESMFold, s",
+        "Speed-up",
+    )
+    for length, figures in stage_figures().items():
+        ours, peers = (
+            sum(x[0] for x in figures.values()),
+            [fastest(forms, length) for forms in (reference, esmfold)],
+        )
+        cells = [cell for theirs in peers for cell in (figure(theirs), times(theirs, ours))]
+        yield f"{length:,}", figure(float(cold[length])), figure(ours), *cells
 
 
 def peak():
@@ -115,7 +143,8 @@ def batch():
 
 
 TABLES = {
-    table.__name__: table for table in (whole, peers, peak, stages, starts, tools, libraries, stable, batch)
+    table.__name__: table
+    for table in (whole, leads, peers, peak, stages, starts, tools, libraries, stable, batch)
 }
 
 

@@ -34,6 +34,25 @@ has_gpu() {
     harness --device cuda --length 35
 }
 
+@test "emulated: the fused kernels hold in large tiles and in small ones, and over several runs of keys" {
+    emulate
+    for processors in 1 1000; do
+        EMULATED_PROCESSORS=$processors harness --device cuda --length 21 triangle- convolution-64 convolution-1 coarse-
+    done
+    harness --device cuda --length 259 attention-sizes
+}
+
+@test "emulated: chains that share the GPU come in order, each as it is alone, past a bad one" {
+    emulate
+    fasta a MKVL b GSHMAE bad MK-1 c WDEK d MKVLA e CCGG >all.fa
+    refused 1 "bad" tdf-predict --model base --steps 1 --threads 3 all.fa
+    for chain in "a MKVL" "b GSHMAE" "c WDEK" "d MKVLA" "e CCGG"; do
+        fasta "${chain% *}" "${chain#* }" | tdf-predict --model base --steps 1
+    done | cmp - out
+    grep -v -e bad -e MK-1 all.fa | tdf-encode --model base | tdf-diffuse --steps 1 | tdf-decode | tdf-scl | tdf-fold |
+        cmp - out
+}
+
 @test "emulated: a convolution that overflows the staging area is taken in parts" {
     emulate
     harness --device cuda --length 243 convolution-128

@@ -28,15 +28,15 @@ EMULATED = $(BUILD)/tests/libcuda.so.1
 COMPILE_EMULATED = $(CXX) -std=c++17 -D_GNU_SOURCE -Icommon $(CUDA_FLAGS) -fopenmp-simd -Wall -Wextra $(if $(WERROR),-Werror) \
                    -O2 -g -MMD -MP
 
-$(BUILD)/obj/emulated/kernels.o: common/tensor/cuda/kernels.cu Makefile
+$(BUILD)/obj/emulated/%.o: common/tensor/cuda/%.cu Makefile
 	@mkdir -p $(@D)
-	$(COMPILE_EMULATED) -include tests/cuda/emulator.h -x c++ -c $< -o $@
+	$(COMPILE_EMULATED) -Wno-unknown-pragmas -fno-strict-aliasing -include tests/cuda/emulator.h -x c++ -c $< -o $@
 
 $(BUILD)/obj/emulated/%.o: tests/cuda/%.cpp Makefile
 	@mkdir -p $(@D)
 	$(COMPILE_EMULATED) -c $< -o $@
 
-$(EMULATED): $(CUDA_OBJECTS) $(addprefix $(BUILD)/obj/emulated/,kernels.o runtime.o blas.o)
+$(EMULATED): $(CUDA_OBJECTS) $(patsubst %,$(BUILD)/obj/emulated/%.o,$(basename $(notdir $(CUDA_KERNELS) $(wildcard tests/cuda/*.cpp))))
 	@mkdir -p $(@D)
 	$(CXX) -shared -fopenmp -Wl,-z,defs $^ -o $@
 

@@ -5,10 +5,7 @@
 
 #include "base/memory.h"
 
-enum {
-    MEMBERS_PER_CORE = 2,  /* those that wait for their turn still hold memory */
-    STACK_BYTES = 8 << 20, /* the default is a quarter of this under `ulimit -s unlimited` */
-};
+enum { STACK_BYTES = 8 << 20 }; /* the default is a quarter of this under `ulimit -s unlimited` */
 
 struct Member {
     Crew *crew;
@@ -19,8 +16,8 @@ struct Member {
     void *data;
 };
 
-Crew crew_create(int cores) {
-    return (Crew){cores, PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+Crew crew_create(int cores, int most_members) {
+    return (Crew){cores, most_members, PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
 static void give_back(Crew *crew, int cores, int members) {
@@ -45,6 +42,18 @@ void crew_keep_cores(Member *member, int cores) {
     member->cores = cores;
 }
 
+void crew_take_cores(Member *member, int most) {
+    if (!member)
+        return;
+    Crew *crew = member->crew;
+    pthread_mutex_lock(&crew->lock);
+    crew->busy -= member->cores;
+    member->cores = MIN(MAX((crew->cores - crew->busy) / 2, 1), most);
+    crew->busy += member->cores;
+    pthread_mutex_unlock(&crew->lock);
+    omp_set_num_threads(MAX(member->cores, 1));
+}
+
 void crew_await_turn(Member *member) {
     crew_keep_cores(member, 0);
     if (member)
@@ -62,7 +71,7 @@ static void *serve(void *given) {
 
 static bool start_thread(Crew *crew, int threads, CrewWork *work, void *data) {
     pthread_mutex_lock(&crew->lock);
-    while ((threads && crew->busy >= crew->cores) || crew->members >= MEMBERS_PER_CORE * crew->cores)
+    while ((threads && crew->busy >= crew->cores) || crew->members >= crew->most_members)
         pthread_cond_wait(&crew->changed, &crew->lock);
     crew->busy += threads;
     crew->members++;

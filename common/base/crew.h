@@ -10,13 +10,15 @@ typedef void CrewWork(Member *member, void *data);
 
 typedef struct {
     int cores; /* with 0, the caller does each piece itself */
+    int most_members;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     int busy, members; /* cores in use; pieces that have not ended */
     Member *newest;
 } Crew;
 
-Crew crew_create(int cores);
+/* A piece that waits for its turn is still a member. */
+Crew crew_create(int cores, int most_members);
 
 /* Waits for one free core, and starts the work with that many OpenMP threads. So a wide piece shares its cores
  * for a while, where waiting for them all would leave some idle. */
@@ -27,3 +29,7 @@ void crew_wait(Crew *crew); /* for every piece to end; nothing is then left to d
  * all, and returns when every earlier piece has ended. */
 void crew_keep_cores(Member *member, int cores);
 void crew_await_turn(Member *member);
+
+/* For work that now needs a core, and could use `most`: it takes half of the idle ones, at least one, at once.
+ */
+void crew_take_cores(Member *member, int most);

@@ -173,3 +173,7 @@ int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int coun
     free(trials);
     return starts;
 }
+
+int relax_threads(int length) {
+    return 1 + restraints_parts(length);
+}

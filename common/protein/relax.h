@@ -15,3 +15,6 @@ typedef struct {
  * atoms, and with less confidence where it keeps fewer distances than the best did with full trust in them. The
  * result does not depend on the number of threads. */
 int relax_fold(const Target *target, const Chain *blank, Decoy *decoys, int count);
+
+/* The threads that one start can keep busy. */
+int relax_threads(int length);

@@ -55,3 +55,6 @@ LocalAnchor restraints_anchor(void);
 
 /* Gives the energy times `weight`, and adds to the pose's slopes. It reads the placements alone. */
 double restraints_energy(const Restraints *restraints, Pose *pose, float weight);
+
+/* A long chain's pairs are summed in this many parts, which threads share. */
+int restraints_parts(int length);

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "protein/restraints.h"
 
-/* A long chain's pairs are summed in parts, which threads share. The parts depend on the length alone. */
 enum { RESIDUES_PER_PART = 128, MOST_PARTS = 16 };
 
 typedef struct {
@@ -151,12 +150,17 @@ static double add_parts(const Restraints *r, const Sites *sites, Pulls *pulls, i
     return energies[0];
 }
 
+int restraints_parts(int length) {
+    int parts = 1;
+    while (parts < MOST_PARTS && 2 * parts * RESIDUES_PER_PART <= length)
+        parts *= 2;
+    return parts;
+}
+
 double restraints_energy(const Restraints *r, Pose *pose, float weight) {
     LocalAnchor anchor = restraints_anchor();
     Sites *sites = NEW(Sites, r->runs);
-    int parts = 1;
-    while (parts < MOST_PARTS && 2 * parts * RESIDUES_PER_PART <= r->length)
-        parts *= 2;
+    int parts = restraints_parts(r->length);
     Pulls *pulls = NEW(Pulls, parts * r->runs);
     for (int i = 0; i < r->length; i++) {
         const Placement *place = &pose->places[i];

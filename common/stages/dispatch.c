@@ -43,6 +43,7 @@ static Readiness load_model(Dispatcher *d, const Record *record) {
         return MODEL_AS_BEFORE;
     if (backend->on_host)
         crew_wait(&d->batch.crew);
+    pool_clear(&d->batch.pool);
     Record wanted = {0};
     record_copy_metadata(&wanted, record);
     kind_set(&wanted, (Kind)first_stage(settings, record));
@@ -64,9 +65,8 @@ static bool is_finished(const Dispatcher *d, const Piece *piece, Row *row) {
  * written as they come. OMP_PROC_BIND would tie every record's first thread to the same core. */
 static bool allows_company(const Dispatcher *d) {
     const Settings *settings = d->session.settings;
-    return d->session.context.backend->on_host && d->session.model->kind != &STABLE_GENERATOR &&
-           !settings->encode.evidence.msa && !settings->features.sequence &&
-           !(settings->diffuse.samples > 1 && d->batch.sink.is_stream) &&
+    return d->session.model->kind != &STABLE_GENERATOR && !settings->encode.evidence.msa &&
+           !settings->features.sequence && !(settings->diffuse.samples > 1 && d->batch.sink.is_stream) &&
            omp_get_proc_bind() == omp_proc_bind_false && !machine_limits_addresses();
 }
 
@@ -81,13 +81,28 @@ static int threads_beside(const Dispatcher *d, const Piece *piece) {
 }
 
 /* What one long chain took is given back, for the records beside each other and the other tools of a pipe. */
-static void run_alone(Dispatcher *d, Piece piece, Digest request) {
-    Context *c = &d->session.context;
-    task_run_here(&d->batch, &d->session, piece, request);
-    if (c->backend->on_host && c->capacity > KEPT_MEMORY) {
+static void trim_arena(Context *c) {
+    if (c->capacity > KEPT_MEMORY) {
         context_destroy(c);
         *c = context_create(c->backend);
     }
+}
+
+static void run_alone(Dispatcher *d, Piece piece, Digest request) {
+    pool_clear(&d->batch.pool);
+    task_run_here(&d->batch, &d->session, piece, request);
+    if (d->session.context.backend->on_host)
+        trim_arena(&d->session.context);
+}
+
+/* NULL if it must run alone. */
+static Context *pooled_context(Dispatcher *d, const Piece *piece) {
+    Backend *backend = d->session.context.backend;
+    double pairs = (double)piece->length * piece->length;
+    if (!allows_company(d) || BYTES_PER_PAIR * (pairs + POOL_PAIRS) > (double)backend->free_memory(backend))
+        return NULL;
+    trim_arena(&d->session.context);
+    return pool_take(&d->batch.pool, backend, pairs);
 }
 
 /* A model's first record runs alone, so that a run that cannot work stops there. While earlier tools share the
@@ -106,6 +121,14 @@ void dispatch(Dispatcher *d, Piece piece) {
             request_of_record(d->request, settings, record, d->session.model, first_stage(settings, record));
     if (*row.request.hex && is_finished(d, &piece, &row)) {
         task_skip(&d->batch, piece, &row);
+        return;
+    }
+    if (!d->session.context.backend->on_host) {
+        Context *pooled = model == MODEL_AS_BEFORE ? pooled_context(d, &piece) : NULL;
+        if (pooled)
+            task_run_pooled(&d->batch, d->session.model, pooled, piece, row.request);
+        else
+            run_alone(d, piece, row.request);
         return;
     }
     bool shares_cores = model == MODEL_NEW && settings->first > STAGE_ENCODE && !piece.arrival.last;

@@ -7,14 +7,16 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "formats/pdb_write.h"
+#include "protein/relax.h"
 #include "tensor/device.h"
 
 typedef struct {
     Batch *batch;
     Piece piece;
-    Model *model;   /* for a task that computes beside others */
-    Member *member; /* likewise */
-    Row row;        /* its numbers and its request */
+    Model *model;    /* for a task that computes beside others */
+    Member *member;  /* likewise */
+    Context *pooled; /* likewise, on a GPU */
+    Row row;         /* its numbers and its request */
     Fate fate;
     bool is_fatal, is_lost;
     Error error; /* why it is lost */
@@ -129,6 +131,14 @@ static int relaxing_threads(const Task *task) {
     return task->count ? MIN(task->results[0].count, omp_get_max_threads()) : 0;
 }
 
+/* Relaxation is all that a GPU leaves to the cores, so it may have the idle ones. */
+static void finish_after_gpu(Member *member, void *given) {
+    const Task *task = given;
+    const Result *result = task->results;
+    crew_take_cores(member, task->count ? MAX(result->count, relax_threads(result->network.chain.length)) : 0);
+    finish(member, given);
+}
+
 /* Keeps the result to be relaxed. The caller's thread hands each sample on at once, as there may be many. */
 static bool take_frames(Task *task, const Record *frames, bool last_sample, Error *error) {
     Result result;
@@ -198,7 +208,7 @@ void task_run_here(Batch *batch, Session *session, Piece piece, Digest request) 
     batch->threader.stem = piece.name;
     compute(task, session);
     if (!on_host && !task->is_fatal && !task->is_lost) {
-        crew_start(&batch->crew, relaxing_threads(task), finish, task);
+        crew_start(&batch->crew, 1, finish_after_gpu, task);
         return;
     }
     crew_wait(&batch->crew);
@@ -228,6 +238,26 @@ void task_run_beside(Batch *batch, Model *model, int threads, Piece piece, Diges
     task->model = model;
     task->row.request = request;
     crew_start(&batch->crew, threads, compute_and_finish, task);
+}
+
+static void compute_pooled_and_finish(Member *member, void *given) {
+    Task *task = given;
+    task->member = member;
+    crew_keep_cores(member, 0);
+    Session session = {task->batch->settings, *task->pooled, task->model, .shares_model = true};
+    session.context.backend->enter(session.context.backend);
+    compute(task, &session);
+    *task->pooled = session.context;
+    pool_give_back(&task->batch->pool, task->pooled);
+    finish_after_gpu(member, task);
+}
+
+void task_run_pooled(Batch *batch, Model *model, Context *context, Piece piece, Digest request) {
+    Task *task = create(batch, piece, FATE_COMPUTED);
+    task->model = model;
+    task->pooled = context;
+    task->row.request = request;
+    crew_start(&batch->crew, 1, compute_pooled_and_finish, task);
 }
 
 void task_pass_error(Batch *batch, Piece piece) {

@@ -12,6 +12,10 @@
 #include "stages/sequences.h"
 #include "tensor/device.h"
 
+/* On a CPU a task that waits for its turn may hold an arena. A GPU ends many chains while a long one relaxes.
+ */
+enum { TASKS_PER_CORE = 2, GPU_TASKS_PER_CORE = 8 };
+
 typedef struct {
     Dispatcher dispatcher;
     Record *replacements; /* for --sequence */
@@ -99,7 +103,8 @@ static bool prepare(Tool *tool, const Command *command, Error *error) {
     Backend *backend = device_open(settings->device, settings->precision, error);
     d->session.context = context_create(backend);
     int cores = omp_get_max_threads();
-    batch->crew = crew_create(cores > 1 || (backend && !backend->on_host) ? cores : 0);
+    batch->crew = backend && !backend->on_host ? crew_create(cores, GPU_TASKS_PER_CORE * cores)
+                                               : crew_create(cores > 1 ? cores : 0, TASKS_PER_CORE * cores);
     batch->progress = &d->session.progress;
     batch->results = (Results){settings->fold.format, .output = &batch->sink.output};
     if (settings->fold.outdir)
@@ -123,6 +128,7 @@ static void destroy(Tool *tool) {
     results_destroy(&d->batch.results);
     if (d->batch.settings->passes)
         d->batch.settings->passes->destroy(&d->batch.threader);
+    pool_clear(&d->batch.pool);
     model_destroy(d->session.model);
     if (backend) {
         context_destroy(&d->session.context);
@@ -152,7 +158,7 @@ static int run(const Command *command, const Settings *settings) {
     bool is_stream = settings->last < STAGE_FOLD || settings->fold.format == MODEL_FORMAT_STREAM;
     if (conflict(settings, is_stream))
         return options_misused(command, "%s", conflict(settings, is_stream));
-    Tool tool = {.dispatcher = {.batch.settings = settings,
+    Tool tool = {.dispatcher = {.batch = {settings, pool_create()},
                                 .session = {settings, .progress = progress_start(settings->quiet)}}};
     Batch *batch = &tool.dispatcher.batch;
     Error error;

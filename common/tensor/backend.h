@@ -26,6 +26,12 @@ struct Backend {
     Error error;
 
     void (*destroy)(Backend *backend);
+
+    /* For a GPU. A twin works beside it, with the weights that it has packed by now. A thread enters a back end
+     * that another made before it uses it. */
+    Backend *(*twin)(Backend *backend, Error *error);
+    void (*enter)(Backend *backend);
+
     size_t (*free_memory)(Backend *backend);
     void *(*allocate)(Backend *backend, size_t bytes); /* NULL when there is no room, which is no failure */
     void (*release)(Backend *backend, void *block, size_t bytes);
@@ -43,11 +49,15 @@ struct Backend {
     void (*matmul)(Backend *backend, const Matmul *matmul);
 
     /* A layer without its bias. Both tensors' rows merge, and each runs along its channels or is planar; with
-     * a window, `in` runs along its channels. A back end that has `dense` needs none. */
+     * a window, `in` runs along its channels. A back end that fuses every `dense` needs none. */
     void (*product)(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out);
 
     /* Fused forms. Where one is NULL, its operation is composed of the others. */
     void (*dense)(Backend *backend, const Dense *dense, Tensor out);
     void (*attention)(Backend *backend, const Attention *attention);
     void (*correlate)(Backend *backend, const Correlation *correlation);
+
+    /* Where one is not NULL, it says which operations the fused form is for. */
+    bool (*fuses_dense)(Backend *backend, const Dense *dense);
+    bool (*fuses_attention)(Backend *backend, const Attention *attention);
 };

@@ -23,11 +23,10 @@ void bytes_round(const Array *matrix, int8_t *values, float *scales, int32_t *su
             array_to_floats(matrix, (size_t)output * inputs, inputs, row);
             bytes_turn(row, row, inputs);
             float step = largest_magnitude(row, inputs) / BYTES_MOST;
-            int place = output % BYTES_STRIP, sum = 0;
-            int8_t *own = values + (size_t)(output - place) * inputs + place * BYTES_GROUP;
+            int sum = 0;
             for (int k = 0; k < inputs; k++) {
                 int value = (int)lrintf(row[k] / step);
-                own[k / BYTES_GROUP * BYTES_GROUP * BYTES_STRIP + k % BYTES_GROUP] = (int8_t)value;
+                values[bytes_place(output, k, inputs)] = (int8_t)value;
                 sum += value;
             }
             scales[output] = step / BYTES_MIXED; /* the two turns together multiply by this */

@@ -1,4 +1,5 @@
-/* A large matrix rounded to bytes, in a layout that CPU kernels read straight from a mapped file.
+/* A large matrix rounded to bytes, in a layout that CPU kernels read straight from a mapped file. A GPU makes
+ * halves of it again: the file is a quarter of the original, and so is the wait for it.
  *
  * A few of a language model's channels are far larger than the rest, and would take the whole range of a byte.
  * So the weights here, and each row that meets them, are first turned by the same Hadamard transform, which
@@ -16,15 +17,19 @@ static inline bool bytes_can_hold(int64_t outputs, int64_t inputs) {
 }
 
 static inline Array bytes_layout(int64_t outputs, int64_t inputs) {
-    return (Array){.type = TYPE_I8,
-                   .rank = 4,
-                   .shape = {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}};
+    return (Array){
+        NULL, TYPE_I8, 4, {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}, NULL};
+}
+
+HOST_DEVICE size_t bytes_place(int output, int input, int inputs) {
+    return (size_t)(output - output % BYTES_STRIP) * inputs + input / BYTES_GROUP * BYTES_GROUP * BYTES_STRIP +
+           output % BYTES_STRIP * BYTES_GROUP + input % BYTES_GROUP;
 }
 
 /* Hadamard's transform of the `ways` channels that are `span` apart in each stretch; `ways` should be constant.
  */
-static inline __attribute__((always_inline)) void bytes_mix(float *to, const float *from, int count, int span,
-                                                            int ways) {
+HOST_DEVICE __attribute__((always_inline)) void bytes_mix(float *to, const float *from, int count, int span,
+                                                          int ways) {
     for (int first = 0; first < count; first += ways * span) {
 #pragma omp simd
         for (int k = first; k < first + span; k++) {
@@ -41,7 +46,7 @@ static inline __attribute__((always_inline)) void bytes_mix(float *to, const flo
 
 /* Unscaled; `to` may be `from`. Channels that are count / BYTES_MIXED apart are mixed, so vectors need no
  * shuffles. */
-static inline void bytes_turn(float *to, const float *from, int count) {
+HOST_DEVICE void bytes_turn(float *to, const float *from, int count) {
     bytes_mix(to, from, count, count / 2, 2);
     bytes_mix(to, to, count, count / 8, 4);
     bytes_mix(to, to, count, count / BYTES_MIXED, 4);

@@ -43,7 +43,7 @@ typedef struct Linear {
 
     Array source;     /* [outputs, inputs, height, width] on the host; after packing, only if `mapped` */
     bool mapped;      /* too large to copy for nothing: a CPU reads the weights where they lie */
-    ByteMatrix bytes; /* if it has values, a CPU reads them instead of `source` */
+    ByteMatrix bytes; /* if it has values, they are read instead of `source` */
     bool coarse;      /* its operands may be rounded to bytes */
 
     /* For training. */

@@ -85,7 +85,7 @@ static Tensor unfused_dense(Context *c, const Dense *d) {
         blend = (Blend){.activation = d->then_activation};
     }
     x = context_result(c, scope, product(c, x, last, d->images, d->planar));
-    blend.gate = d->gate ? unfused_dense(c, d->gate) : d->factor;
+    blend.gate = d->gate ? op_dense(c, d->gate) : d->factor;
     blend.residual = d->residual;
     return context_result(c, scope, finish(c, x, last, blend, d->planar));
 }
@@ -101,10 +101,11 @@ Tensor op_dense(Context *c, const Dense *dense) {
     d.gate = d.gate ? &gate : NULL;
     bool recording = tape_pause(c);
     bool in_place = d.spends && !recording && !d.planar && view_is_contiguous(d.residual);
-    Tensor out = !c->backend->dense ? unfused_dense(c, &d)
-                 : in_place         ? d.residual
-                                    : new_result(c, d.input[0], channels, d.planar);
-    if (c->backend->dense && context_is_live(c))
+    bool fused = c->backend->dense && (!c->backend->fuses_dense || c->backend->fuses_dense(c->backend, &d));
+    Tensor out = !fused     ? unfused_dense(c, &d)
+                 : in_place ? d.residual
+                            : new_result(c, d.input[0], channels, d.planar);
+    if (fused && context_is_live(c))
         c->backend->dense(c->backend, &d, out);
     tape_resume(c, recording);
     backward_record_dense(c, &d, out);
@@ -186,8 +187,10 @@ static Tensor attention(Context *c, Tensor query, Tensor key, Tensor value, int 
                     op_has_shape(a.value, TYPE_F32, heads, keys, size) && keys <= MOST_KEYS &&
                     size <= WIDEST_HEAD &&
                     (!tensor_given(roots) || op_has_rows(roots, TYPE_F32, heads, queries, keys));
+        bool fused = c->backend->attention &&
+                     (!c->backend->fuses_attention || c->backend->fuses_attention(c->backend, &a));
         if (context_require(c, fits, "attention") &&
-            (!c->backend->attention || tensor_given(mask) || NEEDS_GRADIENT(c, query, key, value)))
+            (!fused || tensor_given(mask) || NEEDS_GRADIENT(c, query, key, value)))
             unfused_attention(c, &a, mask);
         else if (context_is_live(c))
             c->backend->attention(c->backend, &a);

@@ -272,7 +272,7 @@ Linear parameters_mapped_linear(Parameters *p, const char *name) {
                                column_values(p, name, ".sums", TYPE_I32, layer.outputs)};
     if (find(p, name, ".bias"))
         layer.bias = bias_of(p, name, layer.outputs);
-    return layer;
+    return p->backend->on_host ? layer : parameters_pack(p, layer);
 }
 
 const char *parameters_numbered(char text[NUMBERED_NAME], const char *name, int number) {

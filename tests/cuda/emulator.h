@@ -1,8 +1,9 @@
 /* Lets a host compiler build the CUDA back end's own sources against a stand-in for the GPU, so that a machine
- * without one runs their indexing, their launches and their calls of cuBLAS. It is included before kernels.cu.
+ * without one runs their indexing, their launches and their calls of cuBLAS. It is included before each .cu.
  */
 #pragma once
 
+#include <cuda_fp16.h>
 #include <cuda_runtime_api.h>
 
 #include <functional>
@@ -14,21 +15,33 @@
 #define __global__
 #define __device__
 #define __grid_constant__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(...)
 
-extern uint3 threadIdx, blockIdx;
+enum { SHARED_BYTES = 227 << 10 }; /* Hopper's */
 
+/* threads.cpp */
+extern uint3 threadIdx, blockIdx, blockDim;
 float __shfl_xor_sync(unsigned mask, float value, int distance);
-cudaError_t emulator_launch(dim3 blocks, dim3 threads, cudaStream_t stream,
-                            const std::function<void()> &thread);
+void __syncwarp();
+void __syncthreads();
+__half *shared_halves();
+uint4 cores_load(const __half *row);
+uint4 cores_load_transposed(const __half *row);
+void cores_multiply(float upper[4], float lower[4], uint4 a, uint4 b);
+cudaError_t emulator_launch(const cudaLaunchConfig_t *config, const std::function<void()> &thread);
 
-template <typename Items>
-cudaError_t cudaLaunchKernel(void (*kernel)(Items, unsigned, unsigned), dim3 blocks, dim3 threads,
-                             void **arguments, size_t, cudaStream_t stream) {
-    static_assert(sizeof(Items) <= 4000, "a kernel takes 4 KB of arguments");
-    return emulator_launch(blocks, threads, stream, [=] {
-        kernel(*(Items *)arguments[0], *(unsigned *)arguments[1], *(unsigned *)arguments[2]);
-    });
+inline uint4 __ldg(const uint4 *from) {
+    return *from;
+}
+
+template <typename Kernel> cudaError_t cudaFuncSetAttribute(Kernel *, cudaFuncAttribute, int bytes) {
+    return bytes <= SHARED_BYTES ? cudaSuccess : cudaErrorInvalidValue;
+}
+
+template <typename Kernel, typename... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, Kernel *kernel, Arguments... arguments) {
+    static_assert((sizeof(Arguments) + ...) <= 4000, "a kernel takes 4 KB of arguments");
+    return emulator_launch(config, [=] { kernel(arguments...); });
 }
 
 /* For the stand-in for cuBLAS. The GPU's memory can be touched only while an Access lives. */

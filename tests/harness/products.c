@@ -202,6 +202,12 @@ static void self_attention(Trial *t) {
     attention_of(t, t->length, 5, 24, true);
 }
 
+static void attention_sizes(Trial *t) {
+    const int sizes[] = {64, 40, 80, 6};
+    for (int k = 0; k < COUNT(sizes); k++)
+        attention_of(t, t->length + 60, 2, sizes[k], k % 2 == 0);
+}
+
 static void cross_attention(Trial *t) {
     attention_of(t, t->length * t->length / 16, 4, 32, false);
 }
@@ -231,6 +237,7 @@ const Case PRODUCT_CASES[] = {
     {"matmul-layouts", matmul_layouts, ROUNDED, SMOOTH},
     {"matmul-deep", matmul_deep, ROUNDED, SMOOTH},
     {"self-attention", self_attention, ROUNDED, SMOOTH},
+    {"attention-sizes", attention_sizes, ROUNDED, NO_GRADIENT},
     {"causal-attention", causal_attention, ROUNDED, SMOOTH},
     {"cross-attention", cross_attention, ROUNDED, SMOOTH},
     {"coarse-layers", coarse_layers, BYTES, NO_GRADIENT},

@@ -76,19 +76,67 @@ static void destroy(Backend *backend) {
     free(gpu);
 }
 
-static bool start(Gpu *gpu, int number) {
+/* A thread that waits for the GPU sleeps, and leaves its core to relaxation. */
+static void enter(Backend *backend) {
+    Gpu *gpu = (Gpu *)backend;
+    gpu_check(gpu, cudaInitDevice(gpu->number, cudaDeviceScheduleBlockingSync, cudaInitDeviceFlagsAreValid),
+              "starting");
+    gpu_check(gpu, cudaSetDevice(gpu->number), "starting");
+}
+
+static int attribute(Gpu *gpu, enum cudaDeviceAttr which) {
+    int value = 0;
+    gpu_check(gpu, cudaDeviceGetAttribute(&value, which, gpu->number), "starting");
+    return value;
+}
+
+static bool start(Gpu *gpu) {
     static const char WHAT[] = "starting";
-    int major = 0, minor = 0;
-    return gpu_check(gpu, cudaSetDevice(number), WHAT) &&
-           gpu_check(gpu, cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, number), WHAT) &&
-           gpu_check(gpu, cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, number), WHAT) &&
-           note(gpu, 10 * major + minor < OLDEST_CAPABILITY, WHAT, "this GPU is older than Turing") &&
+    enter(&gpu->table);
+    int capability = 10 * attribute(gpu, cudaDevAttrComputeCapabilityMajor) +
+                     attribute(gpu, cudaDevAttrComputeCapabilityMinor);
+    gpu->processors = attribute(gpu, cudaDevAttrMultiProcessorCount);
+    gpu->shared_bytes = attribute(gpu, cudaDevAttrMaxSharedMemoryPerBlockOptin);
+    gpu->launches_early = capability >= 90;
+    return note(gpu, capability < OLDEST_CAPABILITY, WHAT, "this GPU is older than Turing") &&
            gpu_check(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking), WHAT) &&
            gpu_check(gpu, cudaMalloc((void **)&gpu->staging, STAGING_BYTES + BLAS_WORKSPACE_BYTES), WHAT) &&
            gpu_check_blas(gpu, cublasCreate(&gpu->blas), WHAT) &&
            gpu_check_blas(gpu, cublasSetStream(gpu->blas, gpu->stream), WHAT) && /* this resets the workspace */
            gpu_check_blas(
                gpu, cublasSetWorkspace(gpu->blas, gpu->staging + STAGING_BYTES, BLAS_WORKSPACE_BYTES), WHAT);
+}
+
+static Backend *create(int number, Precision precision, Error *error);
+
+static Backend *twin(Backend *backend, Error *error) {
+    Gpu *gpu = (Gpu *)backend;
+    gpu_check(gpu, cudaStreamSynchronize(gpu->stream), "loading the weights");
+    return backend->failed ? NULL : create(gpu->number, backend->precision, error);
+}
+
+static Backend *create(int number, Precision precision, Error *error) {
+    Gpu *gpu = NEW(Gpu, 1);
+    gpu->table = (Backend){.name = "cuda",
+                           .precision = precision,
+                           .reads_bytes = precision == PRECISION_MIXED,
+                           .destroy = destroy,
+                           .twin = twin,
+                           .enter = enter,
+                           .free_memory = free_memory,
+                           .allocate = allocate,
+                           .release = release,
+                           .upload = upload,
+                           .download = download};
+    gpu_install_kernels(&gpu->table);
+    gpu_install_products(&gpu->table);
+    gpu_install_attention(&gpu->table);
+    gpu->number = number;
+    if (start(gpu))
+        return &gpu->table;
+    *error = gpu->table.error;
+    destroy(&gpu->table);
+    return NULL;
 }
 
 __attribute__((visibility("default"))) DeviceEntry tdfold_cuda_create;
@@ -98,20 +146,5 @@ Backend *tdfold_cuda_create(const char *version, int number, Precision precision
         error_set(error, "the CUDA back end is of another build than this program");
         return NULL;
     }
-    Gpu *gpu = NEW(Gpu, 1);
-    gpu->table = (Backend){.name = "cuda",
-                           .precision = precision,
-                           .destroy = destroy,
-                           .free_memory = free_memory,
-                           .allocate = allocate,
-                           .release = release,
-                           .upload = upload,
-                           .download = download};
-    gpu_install_kernels(&gpu->table);
-    gpu_install_products(&gpu->table);
-    if (start(gpu, number))
-        return &gpu->table;
-    *error = gpu->table.error;
-    destroy(&gpu->table);
-    return NULL;
+    return create(number, precision, error);
 }

@@ -1,9 +1,10 @@
-/* The products, by cuBLAS. At mixed precision, convolutions and a language model's layers take halves, and the
- * rest, which wait on memory anyway, TF32. Sums are always in single precision. */
+/* The products that fused.h does not take, by cuBLAS. At mixed precision, convolutions and a language model's
+ * layers take halves, and the rest, which wait on memory anyway, TF32. Sums are always in single precision. */
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "tensor/cuda/gpu.h"
+#include "tensor/bytes.h"
+#include "tensor/cuda/fused.h"
 #include "tensor/host.h"
 #include "tensor/view.h"
 
@@ -59,13 +60,44 @@ static Tensor weights_of(const Backend *backend, const Linear *layer) {
 }
 
 static size_t packed_size(Backend *backend, const Linear *layer) {
+    if (fused_takes_layer(backend, layer))
+        return fused_packed_halves(layer->outputs, layer->inputs, layer->height * layer->width) *
+               sizeof(uint16_t);
     Tensor weights = weights_of(backend, layer);
     return tensor_count(weights) * array_type_size(weights.type);
 }
 
+static void pack_fused(Gpu *gpu, const Linear *layer) {
+    Tensor source = view_memory(layer->source_on_device ? layer->source.data : gpu->staging, TYPE_F32,
+                                layer->outputs, layer->inputs, layer->height * layer->width);
+    if (!layer->source_on_device) {
+        float *values = NEW(float, tensor_count(source));
+        array_to_floats(&layer->source, 0, tensor_count(source), values);
+        gpu->table.upload(&gpu->table, source.data, values, tensor_count(source) * sizeof(float));
+        free(values);
+    }
+    fused_pack(gpu, source, layer->packed);
+}
+
+static void pack_bytes(Gpu *gpu, const Linear *layer) {
+    Backend *backend = &gpu->table;
+    size_t inputs = layer->inputs;
+    int step = (int)(STAGING_BYTES / (inputs + sizeof(float)) / BYTES_STRIP * BYTES_STRIP);
+    for (int first = 0; first < layer->outputs; first += step) {
+        int count = MIN(step, layer->outputs - first);
+        char *scales = gpu->staging + count * inputs;
+        backend->upload(backend, gpu->staging, layer->bytes.values + first * inputs, count * inputs);
+        backend->upload(backend, scales, layer->bytes.scales + first, count * sizeof(float));
+        RestoreItems items = {view_slice(weights_of(backend, layer), 1, first, count).data,
+                              {(int8_t *)gpu->staging, .scales = (float *)scales},
+                              layer->inputs};
+        gpu_restore(gpu, &items, count);
+    }
+}
+
 /* Rows go up as floats, and the GPU rounds them. */
-static void pack(Backend *backend, const Linear *layer) {
-    Gpu *gpu = (Gpu *)backend;
+static void pack_rows(Gpu *gpu, const Linear *layer) {
+    Backend *backend = &gpu->table;
     Tensor weights = weights_of(backend, layer);
     size_t depth = linear_depth(layer);
     if (layer->source_on_device) {
@@ -98,8 +130,20 @@ static void pack(Backend *backend, const Linear *layer) {
     free(rows);
 }
 
+static void pack(Backend *backend, const Linear *layer) {
+    (fused_takes_layer(backend, layer) ? pack_fused
+     : layer->bytes.values             ? pack_bytes
+                                       : pack_rows)((Gpu *)backend, layer);
+}
+
 static void product(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out) {
     Gpu *gpu = (Gpu *)backend;
+    if (fused_takes_layer(backend, layer)) {
+        Linear bare = *layer;
+        bare.bias = (Tensor){0};
+        fused_dense(backend, &(Dense){{in}, .layer = &bare, .images = images}, out);
+        return;
+    }
     Tensor weights = weights_of(backend, layer);
     bool staged = weights.type == TYPE_F16 || has_window(layer);
     int total = out.shape[0] * out.shape[1], depth = linear_depth(layer);
@@ -124,4 +168,6 @@ void gpu_install_products(Backend *table) {
     table->packed_size = packed_size;
     table->pack = pack;
     table->product = product;
+    table->dense = fused_dense;
+    table->fuses_dense = fused_takes;
 }

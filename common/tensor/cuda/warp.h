@@ -1,6 +1,8 @@
 /* The lanes of elements/lanes.h as the threads of a warp. */
 #pragma once
 
+#include <math.h>
+
 #define ELEMENT static inline __device__
 
 enum { LANES = 32 };

@@ -46,13 +46,17 @@ ELEMENT void trace_targets_item(const TraceItems *a, int i, int j) {
 }
 
 /* A step of Floyd and Warshall's method, in place: it changes neither the pivot's row nor its column. */
-ELEMENT void shorten_paths_item(const TraceItems *a, int i, int j) {
+ELEMENT void shorten_paths_piece(const TraceItems *a, int i, int j, int first, int end) {
     (void)j;
     float *paths = target_row(a, TARGET_PATH, i), to_pivot = paths[a->pivot];
     const float *onwards = target_row(a, TARGET_PATH, a->pivot);
-    for (int k = 0, n = a->targets.shape[2]; k < n && i != a->pivot; k += LANES)
-        lanes_store(paths + k, n - k,
-                    lanes_min(lanes_load(paths + k, n - k), to_pivot + lanes_load(onwards + k, n - k)));
+    for (int k = first; k < end && i != a->pivot; k += LANES)
+        lanes_store(paths + k, end - k,
+                    lanes_min(lanes_load(paths + k, end - k), to_pivot + lanes_load(onwards + k, end - k)));
+}
+
+ELEMENT void shorten_paths_item(const TraceItems *a, int i, int j) {
+    shorten_paths_piece(a, i, j, 0, a->targets.shape[2]);
 }
 
 ELEMENT void squared_distances_item(const TraceItems *a, int i, int j) {
@@ -121,14 +125,18 @@ ELEMENT void laplacian_item(const TraceItems *a, int i, int j) {
 }
 
 /* A step of Gauss and Jordan's inversion. A positive definite matrix needs no search for pivots. */
-ELEMENT void eliminate_item(const TraceItems *a, int i, int j) {
+ELEMENT void eliminate_piece(const TraceItems *a, int i, int j, int first, int end) {
     const float *row = tensor_row(&a->matrix, j, i), *pivot_row = tensor_row(&a->matrix, j, a->pivot);
     float factor = (i == a->pivot ? 1 : -row[a->pivot]) / pivot_row[a->pivot], own = i == a->pivot ? 0 : 1;
-    for (int k = 0, n = a->matrix.shape[2]; k < n; k += LANES) {
-        Lanes x = own * lanes_load(row + k, n - k) + factor * lanes_load(pivot_row + k, n - k);
-        lanes_store(tensor_row(&a->out, j, i) + k, n - k,
+    for (int k = first; k < end; k += LANES) {
+        Lanes x = own * lanes_load(row + k, end - k) + factor * lanes_load(pivot_row + k, end - k);
+        lanes_store(tensor_row(&a->out, j, i) + k, end - k,
                     lanes_select(lanes_at(k, a->pivot), lanes_fill(factor), x));
     }
+}
+
+ELEMENT void eliminate_item(const TraceItems *a, int i, int j) {
+    eliminate_piece(a, i, j, 0, a->matrix.shape[2]);
 }
 
 /* The right side of a step of stress majorisation. A far pair pushes only when it is too close. */

@@ -8,12 +8,14 @@ CFLAGS ?= -O3 -g
 PACKAGES = scripts/packages
 
 # The flags that the code needs, whatever CFLAGS is. WERROR=1 and SANITIZE=1 are for CI.
-STANDARD = -std=gnu11 -D_GNU_SOURCE -Icommon -fopenmp
+STANDARD = -std=gnu23 -D_GNU_SOURCE -Icommon -fopenmp
 IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
+IS_RECENT := $(shell [ "$$($(CC) -dumpversion 2>/dev/null | cut -d. -f1)" -ge $(if $(IS_CLANG),22,16) ] 2>/dev/null && echo yes)
+RECENT_CC = $(if $(IS_RECENT),$(CC),$(error TDFold needs GCC 16 or Clang 22, and '$(CC)' is neither: name one with CC=))
 # Clang warns of each "omp simd" loop that it leaves scalar, as it does any maximum of floats.
-WARNINGS = -Wall -Wextra -Wshadow -Wstrict-prototypes $(if $(IS_CLANG),-Wno-pass-failed) $(if $(WERROR),-Werror)
+WARNINGS = -Wall -Wextra -Wshadow $(if $(IS_CLANG),-Wno-pass-failed) $(if $(WERROR),-Werror)
 CHECKS = $(if $(SANITIZE),-fsanitize=address$(COMMA)undefined -fno-sanitize-recover=all -O1)
-COMPILE = $(CC) $(STANDARD) $(WARNINGS) -fno-math-errno $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
+COMPILE = $(RECENT_CC) $(STANDARD) $(WARNINGS) -fno-math-errno $(CPPFLAGS) $(CFLAGS) $(CHECKS) -MMD -MP
 LINK = $(CC) -fopenmp $(CFLAGS) $(CHECKS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES = -ljansson -lpng -lzip -lparasail -lcairo -lcurl -lcrypto -lz $(STATIC_OPENMP) -ldl -lm
 STATIC_OPENMP = $(if $(IS_CLANG),,-l:libgomp.a) # see base/machine.c

@@ -25,7 +25,7 @@ $(BUILD)/tests/harness: $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/harness
 
 # The CUDA back end's own sources on a stand-in for a GPU, which plays the driver too.
 EMULATED = $(BUILD)/tests/libcuda.so.1
-COMPILE_EMULATED = $(CXX) -std=c++17 -D_GNU_SOURCE -Icommon $(CUDA_FLAGS) -fopenmp-simd -Wall -Wextra $(if $(WERROR),-Werror) \
+COMPILE_EMULATED = $(CXX) -std=c++23 -D_GNU_SOURCE -Icommon $(CUDA_FLAGS) -fopenmp-simd -Wall -Wextra $(if $(WERROR),-Werror) \
                    -O2 -g -MMD -MP
 
 $(BUILD)/obj/emulated/%.o: common/tensor/cuda/%.cu Makefile
@@ -70,12 +70,12 @@ TIDIED = $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(if $(CUDA_HOME),,commo
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 	@mkdir -p $(@D)
-	clang-tidy --quiet $< -- $(STANDARD) $(CUDA_FLAGS) $(if $(filter $<,$(KERNELS)),-DSET=$(lastword $(SETS)) $(SET_$(lastword $(SETS)))) \
+	clang-tidy-22 --quiet $< -- $(STANDARD) $(CUDA_FLAGS) $(if $(filter $<,$(KERNELS)),-DSET=$(lastword $(SETS)) $(SET_$(lastword $(SETS)))) \
 	    2>/dev/null
 	@touch $@
 
 lint-quick: $(VENV)/ready
-	clang-format --dry-run --Werror $(C_FILES)
+	clang-format-22 --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
 	$(VENV)/bin/ruff check --quiet --no-cache .
 	$(VENV)/bin/ruff format --quiet --no-cache --check .
@@ -88,5 +88,5 @@ lint:
 	@+$(AGAIN) lint-quick $(TIDIED)
 
 format: $(VENV)/ready
-	clang-format -i $(C_FILES)
+	clang-format-22 -i $(C_FILES)
 	$(VENV)/bin/ruff format --quiet --no-cache .

@@ -7,12 +7,12 @@ static const Option OPTIONS[] = {
     {"chain", "NAME", "only the chains of this name", OPTION_TEXT, AT(chain)},
     {"min-length", "N", "leave out chains of fewer residues (default 20)", OPTION_INTEGER, AT(shortest),
      .least = SHORTEST_CHAIN, .most = LONGEST_CHAIN},
-    {"unique", NULL, "leave out a chain with the sequence of an earlier one", OPTION_FLAG, AT(unique)},
-    {"skip-bad", NULL, "name each file that cannot be read, and go on as if it were not there", OPTION_FLAG,
+    {"unique", nullptr, "leave out a chain with the sequence of an earlier one", OPTION_FLAG, AT(unique)},
+    {"skip-bad", nullptr, "name each file that cannot be read, and go on as if it were not there", OPTION_FLAG,
      AT(skip_bad)},
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, AT(output), .letter = 'o'},
-    {"quiet", NULL, "show no progress", OPTION_FLAG, AT(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "show no progress", OPTION_FLAG, AT(quiet), .letter = 'q'},
+    {},
 };
 
 int main(int argc, char **argv) {

@@ -9,8 +9,8 @@ static const Option OPTIONS[] = {
     {"from", "DIR", "take the files from this folder, and use no network", OPTION_TEXT, AT(from)},
     {"cache", "DIR", "where to keep them (default $TDFOLD_CACHE, else ~/.cache/tdfold)", OPTION_TEXT,
      AT(cache)},
-    {"quiet", NULL, "say nothing but errors", OPTION_FLAG, AT(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "say nothing but errors", OPTION_FLAG, AT(quiet), .letter = 'q'},
+    {},
 };
 
 int main(int argc, char **argv) {
@@ -23,7 +23,7 @@ int main(int argc, char **argv) {
         .example = "tdf-fetch --from ~/esm2_t33_650M_UR50D",
         .tables = {OPTIONS},
     };
-    Fetch fetch = {0};
+    Fetch fetch = {};
     Texts operands;
     int status;
     if (!options_parse(&command, argc, argv, &fetch, &operands, &status))

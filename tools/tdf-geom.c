@@ -13,8 +13,8 @@ static const Option OPTIONS[] = {
     {"maps", "MAP,...", "take only these of dist, omega, theta and phi", OPTION_TEXT, AT(maps)},
     EXPORT_ENTRIES(offsetof(GeomSettings, exports)),
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, AT(output), .letter = 'o'},
-    {"quiet", NULL, "say nothing of chains, gaps and homologues", OPTION_FLAG, AT(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "say nothing of chains, gaps and homologues", OPTION_FLAG, AT(quiet), .letter = 'q'},
+    {},
 };
 
 int main(int argc, char **argv) {
@@ -26,7 +26,7 @@ int main(int argc, char **argv) {
         .example = "tdf-geom native.cif --chain A --sequence seq.fa | tdf-scl | tdf-fold > model.pdb",
         .tables = {OPTIONS},
     };
-    GeomSettings settings = {0};
+    GeomSettings settings = {};
     int status;
     if (!options_parse(&command, argc, argv, &settings, &settings.inputs, &status))
         return status;

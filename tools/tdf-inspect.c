@@ -12,9 +12,9 @@ static const Option OPTIONS[] = {
     {"records", "A-B", "only the Ath to the Bth record", OPTION_RANGE, AT(records), .least = 1,
      .most = INT_MAX},
     {"tensor", "NAME", "only this tensor; may be repeated", OPTION_TEXTS, AT(tensors)},
-    {"metadata", NULL, "print all the metadata", OPTION_FLAG, AT(metadata)},
-    {"dump", NULL, "print the tensors' values, a line for each row", OPTION_FLAG, AT(dump)},
-    {"select", NULL, "write the records as a stream", OPTION_FLAG, AT(select)},
+    {"metadata", nullptr, "print all the metadata", OPTION_FLAG, AT(metadata)},
+    {"dump", nullptr, "print the tensors' values, a line for each row", OPTION_FLAG, AT(dump)},
+    {"select", nullptr, "write the records as a stream", OPTION_FLAG, AT(select)},
     {"set", "KEY=VALUE", "like --select, with this metadata changed; an empty value removes it", OPTION_TEXTS,
      AT(changes)},
     {"rename", "OLD=NEW", "like --select, with this tensor renamed", OPTION_TEXTS, AT(renames)},
@@ -24,7 +24,7 @@ static const Option OPTIONS[] = {
      "the error that --compare allows: relative RMS, or for whole numbers the share that differs (default 0)",
      OPTION_REAL, AT(tolerance), .least = 0, .most = 1e9},
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, AT(output), .letter = 'o'},
-    {0},
+    {},
 };
 
 int main(int argc, char **argv) {
@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
         .example = "tdf-inspect --id P0CG48 --tensor dist --dump geometry.tdf",
         .tables = {OPTIONS},
     };
-    Inspection inspection = {0};
+    Inspection inspection = {};
     int status;
     if (options_parse(&command, argc, argv, &inspection, &inspection.inputs, &status)) {
         const char *conflict = inspect_conflict(&inspection);

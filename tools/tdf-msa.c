@@ -3,9 +3,9 @@
 static const Option OWN[] = {
     {"sequence", "FASTA", "the queries, one for each alignment: its first row, or a part of that", OPTION_TEXT,
      SETTING(encode.evidence.msa_sequences)},
-    {"keep-couplings", NULL, "add the couplings' scores, and all that the contact network reads", OPTION_FLAG,
-     SETTING(encode.evidence.keep_couplings)},
-    {0},
+    {"keep-couplings", nullptr, "add the couplings' scores, and all that the contact network reads",
+     OPTION_FLAG, SETTING(encode.evidence.keep_couplings)},
+    {},
 };
 
 int main(int argc, char **argv) {
@@ -17,7 +17,7 @@ int main(int argc, char **argv) {
         .example = "tdf-msa seq.a3m | tdf-predict > model.pdb",
         .tables = {HOMOLOGUE_OPTIONS, OWN, EVIDENCE_TOOL_OPTIONS},
     };
-    Settings settings = {0};
+    Settings settings = {};
     int status;
     return options_parse(&command, argc, argv, &settings, &settings.inputs, &status) ? homologues_run(&settings)
                                                                                      : status;

@@ -16,7 +16,7 @@ static const Option OPTIONS[] = {
     {"chain", "NAME", "this chain of each structure", OPTION_TEXT, AT(chain)},
     {"label", "TEXT", "the name of the next input in the figure; may be repeated", OPTION_TEXTS, AT(labels)},
     {"dpi", "N", "a PNG's pixels per inch (default 300)", OPTION_INTEGER, AT(dpi), .least = 30, .most = 1200},
-    {0},
+    {},
 };
 
 int main(int argc, char **argv) {

@@ -5,7 +5,7 @@
 static const Option OWN[] = {
     {"until", STAGE_NAMES, "stop after this stage, and write its records", OPTION_CHOICE,
      .offset = offsetof(Settings, last)},
-    {0},
+    {},
 };
 
 int main(int argc, char **argv) {

@@ -10,8 +10,8 @@ static const Option OPTIONS[] = {
     {"model-chain", "NAME", "the model's chain (default: the first)", OPTION_TEXT, AT(model_chain)},
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, AT(output), .letter = 'o'},
     {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, AT(threads), .least = 1, .most = 1024},
-    {"quiet", NULL, "say nothing of natives that have no model", OPTION_FLAG, AT(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "say nothing of natives that have no model", OPTION_FLAG, AT(quiet), .letter = 'q'},
+    {},
 };
 
 int main(int argc, char **argv) {
@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
         .example = "tdf-predict seq.fa | tdf-score - native.cif",
         .tables = {OPTIONS},
     };
-    ScoreSettings settings = {0};
+    ScoreSettings settings = {};
     Texts operands;
     int status;
     if (!options_parse(&command, argc, argv, &settings, &operands, &status))

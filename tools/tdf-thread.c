@@ -9,7 +9,7 @@ int main(int argc, char **argv) {
         .example = "tdf-predict --until decode seq.fa | tdf-thread --library pdb.tdf | tdf-predict > model.pdb",
         .tables = {THREADER_OPTIONS, EVIDENCE_TOOL_OPTIONS},
     };
-    Settings settings = {0};
+    Settings settings = {};
     EvidenceSettings *evidence = &settings.encode.evidence;
     int status;
     if (options_parse(&command, argc, argv, &settings, &settings.inputs, &status)) {

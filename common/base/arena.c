@@ -33,5 +33,5 @@ void arena_clear(Arena *arena) {
 
 void arena_destroy(Arena *arena) {
     free(arena->blocks);
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

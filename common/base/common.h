@@ -1,7 +1,6 @@
 /* The few definitions that every layer shares. Both the C and the CUDA compiler read this file. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -13,12 +12,12 @@ enum { EXIT_USAGE = 2 };
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
-#define DIVIDE_UP(x, step) (((x) + (step)-1) / (step))
+#define DIVIDE_UP(x, step) (((x) + (step) - 1) / (step))
 #define ROUND_UP(x, step) (DIVIDE_UP(x, step) * (step))
-#define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define PRINTF(format_index) [[gnu::format(printf, format_index, (format_index) + 1)]]
 
 #define PI 3.14159265358979323846f
-#define LARGEST_HALF 65504.0f /* in half precision */
+constexpr float LARGEST_HALF = 65504.0f; /* in half precision */
 
 /* Marks a header's function as one that a GPU runs too. */
 #ifdef __CUDACC__
@@ -27,9 +26,9 @@ enum { EXIT_USAGE = 2 };
 #define HOST_DEVICE static inline
 #endif
 
-/* Also compiles a function's loops for AVX2 and AVX-512, and picks at load time. Clang 14 cannot link these. */
-#if defined(__x86_64__) && !defined(__clang__)
-#define WIDE_FUNCTION __attribute__((target_clones("avx512f", "avx2", "default")))
+/* Also compiles a function's loops for AVX2 and AVX-512, and picks at load time. */
+#ifdef __x86_64__
+#define WIDE_FUNCTION [[gnu::target_clones("avx512f", "avx2", "default")]]
 #else
 #define WIDE_FUNCTION
 #endif

@@ -9,7 +9,7 @@ enum { STACK_BYTES = 8 << 20 }; /* the default is a quarter of this under `ulimi
 
 struct Member {
     Crew *crew;
-    Member *before; /* NULL once this one has its turn */
+    Member *before; /* nullptr once this one has its turn */
     pthread_t thread;
     int threads, cores;
     CrewWork *work;
@@ -30,9 +30,9 @@ static void give_back(Crew *crew, int cores, int members) {
 
 static void join(Member **member) {
     if (*member)
-        pthread_join((*member)->thread, NULL);
+        pthread_join((*member)->thread, nullptr);
     free(*member);
-    *member = NULL;
+    *member = nullptr;
 }
 
 void crew_keep_cores(Member *member, int cores) {
@@ -66,7 +66,7 @@ static void *serve(void *given) {
     member->work(member, member->data);
     crew_await_turn(member);
     give_back(member->crew, 0, 1);
-    return NULL;
+    return nullptr;
 }
 
 static bool start_thread(Crew *crew, int threads, CrewWork *work, void *data) {
@@ -97,7 +97,7 @@ void crew_start(Crew *crew, int threads, CrewWork *work, void *data) {
     if (crew->cores && start_thread(crew, threads, work, data))
         return;
     crew_wait(crew);
-    work(NULL, data);
+    work(nullptr, data);
 }
 
 void crew_wait(Crew *crew) {

@@ -25,7 +25,7 @@ Crew crew_create(int cores, int most_members);
 void crew_start(Crew *crew, int threads, CrewWork *work, void *data);
 void crew_wait(Crew *crew); /* for every piece to end; nothing is then left to destroy */
 
-/* For the work, and harmless with NULL. The first gives back all but that many cores. The second gives back
+/* For the work, and harmless with nullptr. The first gives back all but that many cores. The second gives back
  * all, and returns when every earlier piece has ended. */
 void crew_keep_cores(Member *member, int cores);
 void crew_await_turn(Member *member);

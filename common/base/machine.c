@@ -46,7 +46,7 @@ static double group_cores(const char *group) {
     double quota = unified ? strtod(rest, &end) : read_number(group, "cpu.cfs_quota_us", "", 0);
     if (quota <= 0)
         return INFINITY;
-    return ceil(quota / (unified ? strtod(end, NULL) : read_number(group, "cpu.cfs_period_us", "", 0)));
+    return ceil(quota / (unified ? strtod(end, nullptr) : read_number(group, "cpu.cfs_period_us", "", 0)));
 }
 
 /* Cached files count against a group's limit too, but the system drops them when it must. */
@@ -93,7 +93,7 @@ static double tightest(const char *controller, GroupLimit *limit) {
 /* A waiting OpenMP thread spins for milliseconds by default, which starves the thread that it waits for
  * whenever the cores are shared, as the tools of a pipe share them. This is about 50 µs. GCC's runtime reads
  * the setting in its own constructor, so the Makefile links it statically, after this one. */
-__attribute__((constructor(101))) static void wait_briefly(void) {
+[[gnu::constructor(101)]] static void wait_briefly() {
     if (getenv("OMP_WAIT_POLICY"))
         return;
     setenv("GOMP_SPINCOUNT", "3000", false);
@@ -104,12 +104,12 @@ void machine_use_threads(int requested) {
     omp_set_num_threads(requested ? requested : (int)fmin(omp_get_max_threads(), tightest("cpu", group_cores)));
 }
 
-void machine_start_threads(void) {
+void machine_start_threads() {
 #pragma omp parallel
     free(NEW(char, 1)); /* each gets its own heap too */
 }
 
-size_t machine_free_memory(void) {
+size_t machine_free_memory() {
     double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     double available = 1024 * read_number("/proc", "meminfo", "MemAvailable:", installed / 1024);
     static const double KEPT_SHARE = 0.05, KEPT_BYTES = 64e6; /* for scratch, restraints and the like */
@@ -117,13 +117,13 @@ size_t machine_free_memory(void) {
     return (size_t)fmax(0, (1 - KEPT_SHARE) * available - KEPT_BYTES);
 }
 
-bool machine_limits_addresses(void) {
+bool machine_limits_addresses() {
     struct rlimit space, data;
     return (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY) ||
            (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY);
 }
 
-double machine_seconds(void) {
+double machine_seconds() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;

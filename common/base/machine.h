@@ -8,11 +8,11 @@
 void machine_use_threads(int requested);
 
 /* Starts them now, so that a tool which waits for its input does not start them once that has come. */
-void machine_start_threads(void);
+void machine_start_threads();
 
-size_t machine_free_memory(void);    /* for large blocks, so less a margin for all the small ones */
-bool machine_limits_addresses(void); /* as ulimit -v does, so that memory counts before it is touched */
-double machine_seconds(void);        /* a monotonic clock */
+size_t machine_free_memory();    /* for large blocks, so less a margin for all the small ones */
+bool machine_limits_addresses(); /* as ulimit -v does, so that memory counts before it is touched */
+double machine_seconds();        /* a monotonic clock */
 
 /* `relative`, from the folder of the running program. For free(). */
 char *machine_beside_program(const char *relative);

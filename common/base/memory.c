@@ -34,9 +34,9 @@ size_t memory_mapped_size(size_t bytes) {
 
 void *memory_map(size_t bytes) {
     size_t size = memory_mapped_size(bytes);
-    char *area = mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *area = mmap(nullptr, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED)
-        return NULL;
+        return nullptr;
     size_t before = -(uintptr_t)area % HUGE_PAGE;
     if (before)
         munmap(area, before);

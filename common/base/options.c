@@ -12,8 +12,8 @@
 enum { MOST_OPTIONS = 96, FIRST_CODE = 256, HELP_COLUMN = 28, HELP_WIDTH = 80 };
 
 static const Option STANDARD[] = {
-    {"help", NULL, "show this help", .letter = 'h'},
-    {"version", NULL, "show the version", .letter = 0},
+    {"help", nullptr, "show this help", .letter = 'h'},
+    {"version", nullptr, "show the version", .letter = 0},
 };
 
 int options_misused(const Command *command, const char *format, ...) {
@@ -151,15 +151,15 @@ bool options_parse(const Command *command, int argc, char **argv, void *settings
                    int *status) {
     const Option *options[MOST_OPTIONS];
     int count = collect(command, options);
-    struct option names[MOST_OPTIONS + 1] = {0};
+    struct option names[MOST_OPTIONS + 1] = {};
     char letters[2 * MOST_OPTIONS + 2] = ":", *next_letter = letters + 1;
     for (int k = 0; k < count; k++) {
         int code = options[k]->letter ? options[k]->letter : FIRST_CODE + k;
-        names[k] = (struct option){options[k]->name, options[k]->argument != NULL, NULL, code};
+        names[k] = (struct option){options[k]->name, options[k]->argument != nullptr, nullptr, code};
         if (options[k]->letter)
             next_letter += sprintf(next_letter, "%c%s", code, options[k]->argument ? ":" : "");
     }
-    for (int code; (code = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
+    for (int code; (code = getopt_long(argc, argv, letters, names, nullptr)) != -1;) {
         int k = 0;
         while (k < count && names[k].val != code)
             k++;

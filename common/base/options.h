@@ -24,8 +24,8 @@ typedef struct {
 } Range;
 
 typedef struct {
-    const char *name;     /* without dashes; NULL ends a table */
-    const char *argument; /* as --help shows it; NULL for a flag */
+    const char *name;     /* without dashes; nullptr ends a table */
+    const char *argument; /* as --help shows it; nullptr for a flag */
     const char *help;
     OptionType type;
     size_t offset; /* of the value, in the tool's settings */
@@ -45,7 +45,7 @@ typedef struct {
 bool options_parse(const Command *command, int argc, char **argv, void *settings, Texts *operands, int *status);
 
 /* Reports wrong usage that the table cannot see, and returns the exit status for it. */
-int options_misused(const Command *command, const char *format, ...) PRINTF(2);
+PRINTF(2) int options_misused(const Command *command, const char *format, ...);
 
 /* An option's value in `settings`, spelled so that different values differ. For free(). */
 char *options_value(const Option *option, const void *settings);

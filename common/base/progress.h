@@ -12,6 +12,6 @@ typedef struct {
 Progress progress_start(bool quiet);
 
 /* The line reads "tool: subject: detail". Setting the detail draws it. */
-void progress_subject(Progress *progress, const char *format, ...) PRINTF(2);
-void progress_detail(Progress *progress, const char *format, ...) PRINTF(2);
+PRINTF(2) void progress_subject(Progress *progress, const char *format, ...);
+PRINTF(2) void progress_detail(Progress *progress, const char *format, ...);
 void progress_erase(Progress *progress); /* any thread may */

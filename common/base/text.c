@@ -11,7 +11,7 @@
 char *text_vformat(const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    size_t size = (size_t)vsnprintf(nullptr, 0, format, again) + 1;
     va_end(again);
     char *text = NEW(char, size);
     vsnprintf(text, size, format, arguments);

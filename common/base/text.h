@@ -6,11 +6,11 @@
 #include "base/common.h"
 
 /* New strings, for free(). */
-char *text_format(const char *format, ...) PRINTF(1);
+PRINTF(1) char *text_format(const char *format, ...);
 char *text_vformat(const char *format, va_list arguments);
 char *text_copy(const char *text);
 
-bool text_equal(const char *a, const char *b); /* false if either is NULL */
+bool text_equal(const char *a, const char *b); /* false if either is nullptr */
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 

@@ -108,7 +108,7 @@ Difference array_difference(const Array *array, const Array *expected) {
         unequal += difference != 0;
     }
     if (unequal == 0)
-        return (Difference){0};
+        return (Difference){};
     return (Difference){array_type_is_real(expected->type) ? sqrt(squared_error / squared_size)
                                                            : unequal / (double)count,
                         largest};

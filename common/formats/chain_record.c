@@ -48,10 +48,10 @@ static int count_atoms(const Chain *chain) {
 }
 
 bool chain_record_fill(Record *record, const Chain *chain, Error *error) {
-    Grid *grid = record_add(record, (Array){"grid", TYPE_F32, 1, {4}, NULL}, error);
-    uint16_t *present = record_add(record, (Array){"present", TYPE_U16, 1, {chain->length}, NULL}, error);
-    int32_t *numbers = record_add(record, (Array){"number", TYPE_I32, 1, {chain->length}, NULL}, error);
-    int16_t *atoms = record_add(record, (Array){"atoms", TYPE_I16, 2, {count_atoms(chain), 3}, NULL}, error);
+    Grid *grid = record_add(record, (Array){"grid", TYPE_F32, 1, {4}, nullptr}, error);
+    uint16_t *present = record_add(record, (Array){"present", TYPE_U16, 1, {chain->length}, nullptr}, error);
+    int32_t *numbers = record_add(record, (Array){"number", TYPE_I32, 1, {chain->length}, nullptr}, error);
+    int16_t *atoms = record_add(record, (Array){"atoms", TYPE_I16, 2, {count_atoms(chain), 3}, nullptr}, error);
     if (!grid || !present || !numbers || !atoms)
         return false;
     *grid = grid_around(chain);
@@ -82,12 +82,12 @@ static const void *data_of(const Record *record, const char *name, Type type, si
         return array->data;
     error_set(error, "a chain record needs '%s', here with %zu values of %s (see tdf-chains(1))", name, count,
               array_type_name(type));
-    return NULL;
+    return nullptr;
 }
 
 static bool load_residues(const Record *record, Chain *chain, Error *error) {
     const uint16_t *present = data_of(record, "present", TYPE_U16, chain->length, error);
-    const int32_t *numbers = present ? data_of(record, "number", TYPE_I32, chain->length, error) : NULL;
+    const int32_t *numbers = present ? data_of(record, "number", TYPE_I32, chain->length, error) : nullptr;
     for (int i = 0; numbers && i < chain->length; i++) {
         Residue *residue = &chain->residues[i];
         residue->present = present[i];
@@ -100,7 +100,7 @@ static bool load_residues(const Record *record, Chain *chain, Error *error) {
 
 static bool load_atoms(const Record *record, Chain *chain, Error *error) {
     const Grid *grid = data_of(record, "grid", TYPE_F32, 4, error);
-    const int16_t *atoms = grid ? data_of(record, "atoms", TYPE_I16, 3 * count_atoms(chain), error) : NULL;
+    const int16_t *atoms = grid ? data_of(record, "atoms", TYPE_I16, 3 * count_atoms(chain), error) : nullptr;
     if (atoms && !(vec3_length(grid->origin) < FURTHEST && grid->unit > 0 && grid->unit * INT16_MAX < FURTHEST))
         return error_set(error, "'grid' is not an origin and a unit");
     for (Residue *residue = chain->residues; atoms && residue < chain->residues + chain->length; residue++)

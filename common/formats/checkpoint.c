@@ -50,7 +50,7 @@ void checkpoint_close(CheckpointPart *part) {
     record_destroy(&part->file);
     json_decref(part->config);
     free(part->path);
-    *part = (CheckpointPart){0};
+    *part = (CheckpointPart){};
 }
 
 double checkpoint_number(const CheckpointPart *part, const char *key, int n, double otherwise) {
@@ -71,7 +71,7 @@ const char *checkpoint_text(const CheckpointPart *part, const char *key, const c
 }
 
 bool checkpoint_expect(const CheckpointPart *part, const char *expected, Error *error) {
-    json_t *all = json_loads(expected, 0, NULL), *wanted;
+    json_t *all = json_loads(expected, 0, nullptr), *wanted;
     const char *key;
     bool fits = true;
     json_object_foreach(all, key, wanted) {

@@ -11,7 +11,8 @@ typedef struct {
     Digest digest;  /* of both */
 } CheckpointPart;
 
-/* `weights` is the file's name without its ending, or NULL for none. Half-precision variants are found too. */
+/* `weights` is the file's name without its ending, or nullptr for none. Half-precision variants are found too.
+ */
 bool checkpoint_open(CheckpointPart *part, const char *folder, const char *config, const char *weights,
                      Error *error);
 void checkpoint_close(CheckpointPart *part);

@@ -30,19 +30,19 @@ static const struct {
     const char *name, *fallback;
     bool required;
 } COLUMNS[ROLES] = {
-    [ROLE_GROUP] = {"group_PDB", NULL, false},
+    [ROLE_GROUP] = {"group_PDB", nullptr, false},
     [ROLE_ATOM] = {"auth_atom_id", "label_atom_id", true},
-    [ROLE_ALTERNATE] = {"label_alt_id", NULL, false},
+    [ROLE_ALTERNATE] = {"label_alt_id", nullptr, false},
     [ROLE_RESIDUE] = {"auth_comp_id", "label_comp_id", true},
     [ROLE_CHAIN] = {"auth_asym_id", "label_asym_id", false},
     [ROLE_NUMBER] = {"auth_seq_id", "label_seq_id", true},
-    [ROLE_PLACE] = {"label_seq_id", NULL, false},
-    [ROLE_INSERTION] = {"pdbx_PDB_ins_code", NULL, false},
-    [ROLE_X] = {"Cartn_x", NULL, true},
-    [ROLE_Y] = {"Cartn_y", NULL, true},
-    [ROLE_Z] = {"Cartn_z", NULL, true},
-    [ROLE_B_FACTOR] = {"B_iso_or_equiv", NULL, false},
-    [ROLE_MODEL] = {"pdbx_PDB_model_num", NULL, false},
+    [ROLE_PLACE] = {"label_seq_id", nullptr, false},
+    [ROLE_INSERTION] = {"pdbx_PDB_ins_code", nullptr, false},
+    [ROLE_X] = {"Cartn_x", nullptr, true},
+    [ROLE_Y] = {"Cartn_y", nullptr, true},
+    [ROLE_Z] = {"Cartn_z", nullptr, true},
+    [ROLE_B_FACTOR] = {"B_iso_or_equiv", nullptr, false},
+    [ROLE_MODEL] = {"pdbx_PDB_model_num", nullptr, false},
 };
 
 enum { MOST_COLUMNS = 128 };
@@ -161,7 +161,7 @@ static bool add_value(Table *table, Token token, Entry *entry, Error *error) {
         table->state = DONE;
     bool sound = table->state == DONE || entry_add(entry, &table->site, error);
     table->column = 0;
-    table->site = (Site){0};
+    table->site = (Site){};
     table->has_number = false;
     return sound;
 }
@@ -205,12 +205,12 @@ static Ours read_ours(Ours place, Token first, const char *rest, Entry *entry) {
     if (has_value && is_id)
         entry_extend_id(entry, value.text, value.length);
     if (has_value && is_tag(first, "rank", ""))
-        entry->rank = (int)strtol(value.text, NULL, 10);
+        entry->rank = (int)strtol(value.text, nullptr, 10);
     return is_id && !has_value ? IN_ID : AT_KEY;
 }
 
 bool cif_read(StructureReader *reader, Entry *entry, Error *error) {
-    Table table = {0};
+    Table table = {};
     Ours ours = NOT_OURS;
     for (bool in_text = false; reader->line; entry_next_line(reader)) {
         const char *rest = reader->line;

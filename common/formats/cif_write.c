@@ -89,7 +89,7 @@ static void write_polymer(FILE *file, const Chain *chain, const char *author) {
     write_loop(file, "struct_asym", "id entity_id ");
     fputs("A 1\n", file);
     write_loop(file, "chem_comp", "id type ");
-    bool listed[RESIDUE_KINDS] = {0};
+    bool listed[RESIDUE_KINDS] = {};
     for (const Residue *residue = chain->residues; residue < chain->residues + chain->length; residue++) {
         if (!listed[residue->kind])
             fprintf(file, "%s \"%speptide linking\"\n", residue_type(residue->kind)->name,

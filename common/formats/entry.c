@@ -77,13 +77,13 @@ static int slot_of(const char *name, int kind, int last) {
 /* Chains without names, as simulations write them, differ only in that their numbers start again. */
 static Draft *draft_for(Entry *entry, const Site *site) {
     json_t *place = json_object_get(entry->latest, site->chain);
-    Draft *last = place ? &entry->drafts[json_integer_value(place)] : NULL;
+    Draft *last = place ? &entry->drafts[json_integer_value(place)] : nullptr;
     if (last && !(site->after_break && site->number < last->chain.residues[last->chain.length - 1].number))
         return last;
     entry->latest = entry->latest ? entry->latest : json_object();
     json_object_set_new_nocheck(entry->latest, site->chain, json_integer(entry->count));
     Draft *draft = APPEND(entry->drafts, entry->count);
-    *draft = (Draft){0};
+    *draft = (Draft){};
     memcpy(draft->chain.name, site->chain, MIN(SITE_NAME, sizeof draft->chain.name));
     return draft;
 }
@@ -100,7 +100,7 @@ static Residue *start_residue(Entry *entry) {
     const Site *site = &entry->first;
     Draft *draft = draft_for(entry, site);
     if (is_repeat(&draft->chain, site))
-        return NULL;
+        return nullptr;
     int count = draft->chain.length;
     entry->residues++;
     *APPEND(draft->claims, count) = entry->claim;
@@ -119,7 +119,7 @@ static void place_atom(Entry *entry, const Site *site) {
     if (!same_residue) {
         entry->first = *site;
         entry->claim = identify(site, &entry->kind);
-        entry->residue = NULL;
+        entry->residue = nullptr;
         entry->slot = -1;
     }
     int slot = slot_of(site->atom, entry->kind, entry->slot);
@@ -172,7 +172,7 @@ void entry_finish(Entry *entry, Structure *structure) {
         Residue *residues = draft->chain.residues;
         int kept = 0;
         for (int i = 0; i < draft->chain.length; i++)
-            if (belongs(draft, i, kept ? &residues[kept - 1] : NULL))
+            if (belongs(draft, i, kept ? &residues[kept - 1] : nullptr))
                 residues[kept++] = residues[i];
         draft->chain.length = kept;
         if (kept)
@@ -185,7 +185,7 @@ void entry_finish(Entry *entry, Structure *structure) {
     free(entry->drafts);
     free(entry->id);
     free(entry->code);
-    *entry = (Entry){0};
+    *entry = (Entry){};
 }
 
 void entry_extend_id(Entry *entry, const char *piece, size_t length) {
@@ -201,7 +201,7 @@ void entry_set_method(Entry *entry, const char *line) {
 
 void entry_next_line(StructureReader *reader) {
     reader->line = input_line(reader->input, &reader->length);
-    reader->line_number += reader->line != NULL;
+    reader->line_number += reader->line != nullptr;
 }
 
 static bool any_number(const char *text, size_t length, double *value) {

@@ -26,7 +26,7 @@ typedef struct {
 
 /* Zero is an empty entry. */
 typedef struct {
-    char *id, *code; /* as TDFold writes it, and as the PDB does; NULL if absent */
+    char *id, *code; /* as TDFold writes it, and as the PDB does; nullptr if absent */
     size_t id_length;
     int rank;
     bool measured;
@@ -39,7 +39,7 @@ typedef struct {
     Site first; /* of the residue in hand */
     int kind, slot;
     Claim claim;
-    Residue *residue; /* NULL until it has an atom that a protein can have */
+    Residue *residue; /* nullptr until it has an atom that a protein can have */
 } Entry;
 
 /* False if the atom is too far out, or the entry grows too large. */

@@ -76,7 +76,7 @@ static void take(Body *body, int character) {
     } else if (!isspace(character)) {
         stray(body, character);
     }
-    body->number = !isdigit(character) ? (Place){0} : body->number.line ? body->number : body->at;
+    body->number = !isdigit(character) ? (Place){} : body->number.line ? body->number : body->at;
     body->after_letter = letter;
 }
 
@@ -127,7 +127,7 @@ bool fasta_take_header(Record *record, char *header) {
         record_set(record, "id", "%.*s", (int)(rest - id), id);
     record_set(record, "description", "%s", rest + strspn(rest, " "));
     json_t *text = json_string(header);
-    bool valid = text != NULL;
+    bool valid = text != nullptr;
     json_decref(text);
     return valid;
 }

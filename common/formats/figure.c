@@ -63,7 +63,7 @@ bool figure_end(Figure *figure, Error *error) {
     cairo_surface_finish(surface);
     status = status ? status : cairo_surface_status(surface);
     cairo_destroy(figure->cairo);
-    figure->cairo = NULL;
+    figure->cairo = nullptr;
     return !status || error_set(error, "cannot draw the figure: %s", cairo_status_to_string(status));
 }
 

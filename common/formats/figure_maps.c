@@ -137,7 +137,7 @@ static void draw_one(Figure *figure, const MapsFigure *maps, const Plane *shown,
     for (int k = 0; k < count; k++) {
         int across = k % 2, down = k / 2;
         Box box = {across * cell + LEFT, KEY_HEIGHT + down * row + TOP, side, side};
-        draw_map(figure, box, &maps->geometries[0], NULL, shown[k]);
+        draw_map(figure, box, &maps->geometries[0], nullptr, shown[k]);
         draw_axis(figure, box, SIDE_LEFT, maps->chain, true);
         draw_axis(figure, box, SIDE_BOTTOM, maps->chain, true);
         draw_bar(figure, box, &MAP_TABLE[shown[k]].value);
@@ -159,7 +159,7 @@ static void draw_two(Figure *figure, const MapsFigure *maps, const Plane *shown,
             bool differs = column == maps->count;
             Box box = {LEFT + column * (side + GAP) + (differs ? BAR_ROOM : 0), TOP + k * row, side, side};
             draw_map(figure, box, &maps->geometries[differs ? 0 : column],
-                     differs ? &maps->geometries[1] : NULL, shown[k]);
+                     differs ? &maps->geometries[1] : nullptr, shown[k]);
             draw_axis(figure, box, SIDE_BOTTOM, maps->chain, k == count - 1);
             if (column)
                 draw_bar(figure, box, differs ? &MAP_TABLE[shown[k]].difference : &MAP_TABLE[shown[k]].value);

@@ -49,10 +49,10 @@ static json_t *take_value(Walk *w) {
     return value;
 }
 
-/* For free(); NULL after a failure. */
+/* For free(); nullptr after a failure. */
 static char *take_string(Walk *w) {
     if (!expect(w, '"'))
-        return NULL;
+        return nullptr;
     const char *start = w->at;
     while (w->at < w->end && *w->at >= ' ' && *w->at <= '~' && *w->at != '"' && *w->at != '\\')
         w->at++;
@@ -62,7 +62,7 @@ static char *take_string(Walk *w) {
     }
     w->at = start - 1;
     json_t *escaped = take_value(w);
-    char *text = escaped ? text_copy(json_string_value(escaped)) : NULL;
+    char *text = escaped ? text_copy(json_string_value(escaped)) : nullptr;
     json_decref(escaped);
     return text;
 }
@@ -162,7 +162,7 @@ typedef struct {
 static bool take_entry(Walk *w, const char *name, void *data) {
     Table *table = data;
     if (text_equal(name, METADATA))
-        return table->metadata ? damaged(w, "a key is repeated") : (table->metadata = take_value(w)) != NULL;
+        return table->metadata ? damaged(w, "a key is repeated") : (table->metadata = take_value(w)) != nullptr;
     Entry *entry = APPEND(table->entries, table->count);
     *entry = (Entry){{.name = text_copy(name), .type = TYPES, .rank = -1}, .offsets = -1};
     return take_object(w, take_field, entry) && check_entry(entry, w->error);
@@ -202,7 +202,7 @@ static bool add_arrays(Table *table, Record *record, size_t *data_size, Error *e
 
 bool header_parse(const char *text, size_t length, Record *record, size_t *data_size, Error *error) {
     Walk w = {text, text + length, error};
-    Table table = {0};
+    Table table = {};
     bool valid = take_object(&w, take_entry, &table) &&
                  ((!peek(&w) && w.at == w.end) || damaged(&w, "something follows its end")) &&
                  add_metadata(table.metadata, record, error) && add_arrays(&table, record, data_size, error);

@@ -26,13 +26,13 @@ void hhr_destroy(Hhr *hhr) {
         free(hit->template);
     }
     free(hhr->hits);
-    *hhr = (Hhr){0};
+    *hhr = (Hhr){};
 }
 
 static int split(char *line, char **fields, int most) {
     int count = 0;
     for (char *rest, *field = strtok_r(line, " \t", &rest); field && count < most;
-         field = strtok_r(NULL, " \t", &rest))
+         field = strtok_r(nullptr, " \t", &rest))
         fields[count++] = field;
     return count;
 }
@@ -78,7 +78,7 @@ static bool start_hit(Reader *r, const char *name, Error *error) {
 static bool take_scores(Reader *r, HhrHit *hit, char **fields, int count, Error *error) {
     for (int k = 1; k < count; k++)
         if (text_starts(fields[k], "Aligned_cols="))
-            r->promised = strtol(strchr(fields[k], '=') + 1, NULL, 10);
+            r->promised = strtol(strchr(fields[k], '=') + 1, nullptr, 10);
     return text_to_real(strchr(fields[0], '=') + 1, &hit->probability) ||
            error_set(error, "the probability is not a number");
 }
@@ -87,7 +87,7 @@ static bool take_line(Reader *r, char *line, Error *error) {
     char *fields[ROW_FIELDS];
     int count = split(line, fields, ROW_FIELDS);
     Hhr *hhr = r->hhr;
-    HhrHit *hit = hhr->count ? &hhr->hits[hhr->count - 1] : NULL;
+    HhrHit *hit = hhr->count ? &hhr->hits[hhr->count - 1] : nullptr;
     int64_t length;
     if (count == 2 && text_equal(fields[0], "Match_columns")) {
         if (hhr->length)

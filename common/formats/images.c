@@ -61,12 +61,12 @@ static void write_texts(png_structp png, png_infop info, const Record *record) {
 }
 
 static bool encode(FILE *file, const Record *record, const Geometry *geometry, Plane plane, Error *error) {
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, NULL);
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_png_error, nullptr);
     png_infop info = png_create_info_struct(png);
     uint8_t *row = NEW(uint8_t, geometry->length);
     volatile bool done = error_set(error, "out of memory");
     if (info && !setjmp(png_jmpbuf(png))) {
-        png_set_write_fn(png, file, on_png_bytes, NULL);
+        png_set_write_fn(png, file, on_png_bytes, nullptr);
         png_set_IHDR(png, info, geometry->length, geometry->length, 8, PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE,
                      PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
         png_set_filter(png, 0, PNG_FILTER_NONE); /* the planes are runs of "far" between noisy patches */
@@ -74,7 +74,7 @@ static bool encode(FILE *file, const Record *record, const Geometry *geometry, P
         write_texts(png, info, record);
         png_write_info(png, info);
         write_rows(png, geometry, plane, row);
-        png_write_end(png, NULL);
+        png_write_end(png, nullptr);
         done = true;
     }
     png_destroy_write_struct(&png, &info);
@@ -99,7 +99,7 @@ bool images_write(const char *stem, const Record *record, Error *error) {
 }
 
 char *images_stem(const char *path) {
-    char *stem = NULL;
+    char *stem = nullptr;
     for (Plane plane = 0; !stem && plane < PLANES; plane++) {
         char *ending = path_of("", plane);
         if (text_ends(path, ending))
@@ -110,18 +110,16 @@ char *images_stem(const char *path) {
 }
 
 /* Editors leave colour profiles that libpng finds fault with, and no profile is used. */
-static void on_png_warning(png_structp png, png_const_charp message) {
-    (void)png, (void)message;
+static void on_png_warning(png_structp, png_const_charp) {
 }
 
-static png_voidp on_png_memory(png_structp png, png_alloc_size_t size) {
-    (void)png;
-    return size <= LARGEST_CHUNK ? malloc(size) : NULL;
+static png_voidp on_png_memory(png_structp, png_alloc_size_t size) {
+    return size <= LARGEST_CHUNK ? malloc(size) : nullptr;
 }
 
 static void read_texts(png_structp png, png_infop info, Record *record) {
     png_textp texts;
-    for (int count = png_get_text(png, info, &texts, NULL); count > 0; count--, texts++)
+    for (int count = png_get_text(png, info, &texts, nullptr); count > 0; count--, texts++)
         for (int k = 0; k < COUNT(TEXTS); k++)
             if (text_equal(texts->key, TEXTS[k].keyword) && *texts->text)
                 record_set(record, TEXTS[k].key, "%s", texts->text);
@@ -188,20 +186,20 @@ static bool take_image(png_structp png, png_infop info, Record *record, Geometry
 }
 
 static bool decode(FILE *file, Record *record, Geometry *geometry, Plane plane, Error *error) {
-    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning, NULL,
-                                               on_png_memory, NULL);
+    png_structp png = png_create_read_struct_2(PNG_LIBPNG_VER_STRING, error, on_png_error, on_png_warning,
+                                               nullptr, on_png_memory, nullptr);
     png_infop info = png_create_info_struct(png);
     volatile bool done = error_set(error, "out of memory");
     if (info && !setjmp(png_jmpbuf(png))) {
         png_init_io(png, file);
         png_set_user_limits(png, LONGEST_CHAIN, LONGEST_CHAIN);
         png_set_chunk_cache_max(png, MOST_TEXTS);
-        png_read_png(png, info, PNG_TRANSFORM_EXPAND, NULL);
+        png_read_png(png, info, PNG_TRANSFORM_EXPAND, nullptr);
         done = take_image(png, info, record, geometry, plane, error);
     } else {
         error_prefix(error, "it is not a whole PNG of at most %d pixels a side", LONGEST_CHAIN);
     }
-    png_destroy_read_struct(&png, &info, NULL);
+    png_destroy_read_struct(&png, &info, nullptr);
     return done;
 }
 
@@ -216,8 +214,8 @@ static bool read_plane(const char *path, Record *record, Geometry *geometry, Pla
 
 bool images_read(const char *path, Record *record, Error *error) {
     char *stem = images_stem(path);
-    Geometry geometry = {0};
-    bool done = true, present[PLANES] = {0};
+    Geometry geometry = {};
+    bool done = true, present[PLANES] = {};
     for (Plane plane = 0; done && plane < (stem ? PLANES : 1); plane++) {
         char *own = stem ? path_of(stem, plane) : text_copy(path);
         present[plane] = plane == PLANE_DIST || access(own, F_OK) == 0;

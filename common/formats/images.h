@@ -6,7 +6,7 @@
 /* The record's id, sequence and numbering go in each file's text. */
 bool images_write(const char *stem, const Record *geometry, Error *error);
 
-/* The STEM of a plane's image, for free(); NULL if the name is not one. */
+/* The STEM of a plane's image, for free(); nullptr if the name is not one. */
 char *images_stem(const char *path);
 
 /* Reads the image at `path` and those of the other planes that lie beside it; one with any other name is a

@@ -31,10 +31,10 @@ struct Input {
 Input *input_open(const char *path, Error *error) {
     bool standard = text_equal(path, "-");
     int descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    gzFile file = descriptor < 0 ? NULL : gzdopen(descriptor, "rb");
+    gzFile file = descriptor < 0 ? nullptr : gzdopen(descriptor, "rb");
     if (!file) {
         error_set(error, "cannot read %s: %s", standard ? "stdin" : path, strerror(errno));
-        return NULL;
+        return nullptr;
     }
     Input *input = NEW(Input, 1);
     input->file = file;
@@ -208,7 +208,7 @@ char *input_line(Input *input, size_t *length) {
         error_set(&input->failure, "cannot read %s: it has a terminal's colour codes; save it without them",
                   input->name);
     if (!held(input) || *input->failure.message)
-        return NULL;
+        return nullptr;
     input->start += found + line_end_length(line + found, held(input) - found);
     *length = input->plain ? found : tidy(line, found);
     line[*length] = '\0';

@@ -15,7 +15,7 @@ char *input_stem(const Input *input);       /* the file's name without folder an
 
 bool input_is_pipe(const char *path); /* or stdin: it can be read only once */
 
-/* Whether a file's name has one of the endings, up to a NULL: in either case, with or without .gz. */
+/* Whether a file's name has one of the endings, up to a nullptr: in either case, with or without .gz. */
 bool input_has_ending(const char *name, const char *const *endings);
 
 /* These give fewer bytes than asked for, or EOF, at the end or after a failure. */
@@ -30,7 +30,7 @@ bool input_found_empty(const Input *input, Error *error);                    /* 
 /* A line end reads as '\n'. A byte-order mark, a zero-width space and a no-break space read as a space. */
 int input_character(Input *input);
 
-/* The next line, or NULL. It lacks its end and any character without width, NUL included, and its no-break
+/* The next line, or nullptr. It lacks its end and any character without width, NUL included, and its no-break
  * spaces are plain. The caller may change it, and it holds until the next call on the input. A longer line than
  * this is a failure, and so are a terminal's colour codes. */
 enum { INPUT_LONGEST_LINE = 1 << 22 };

@@ -20,29 +20,29 @@ static const struct {
     const char *other_shape; /* for a lone template, or for Stable Diffusion */
     const char *instead;     /* a tensor that makes a required one needless */
 } TENSORS[] = {
-    {KIND_SEQUENCE, false, "contacts", "LL", NULL, NULL},
-    {KIND_SEQUENCE, false, "odds", "LL", NULL, NULL},
-    {KIND_SEQUENCE, false, "couplings", "LL", NULL, NULL},
-    {KIND_SEQUENCE, false, "covariation", "LL*", NULL, NULL},
-    {KIND_SEQUENCE, false, "hint_single", "L*", NULL, NULL},
-    {KIND_SEQUENCE, false, "hint_pair", "LL*", NULL, NULL},
-    {KIND_SEQUENCE, false, "profile", "LA", NULL, NULL},
-    {KIND_SEQUENCE, false, "rows", "*L", NULL, NULL},
-    {KIND_SEQUENCE, false, "template", "*L33", "L33", NULL},
-    {KIND_SEQUENCE, false, "match", "*L4", "L4", NULL},
-    {KIND_EMBEDDING, true, "single", "L*", NULL, "prompt"},
-    {KIND_EMBEDDING, true, "pair", "LL*", NULL, "prompt"},
-    {KIND_EMBEDDING, false, "prompt", "2**", NULL, NULL},
-    {KIND_EMBEDDING, false, "noise", "LL*", NULL, NULL},
+    {KIND_SEQUENCE, false, "contacts", "LL", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "odds", "LL", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "couplings", "LL", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "covariation", "LL*", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "hint_single", "L*", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "hint_pair", "LL*", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "profile", "LA", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "rows", "*L", nullptr, nullptr},
+    {KIND_SEQUENCE, false, "template", "*L33", "L33", nullptr},
+    {KIND_SEQUENCE, false, "match", "*L4", "L4", nullptr},
+    {KIND_EMBEDDING, true, "single", "L*", nullptr, "prompt"},
+    {KIND_EMBEDDING, true, "pair", "LL*", nullptr, "prompt"},
+    {KIND_EMBEDDING, false, "prompt", "2**", nullptr, nullptr},
+    {KIND_EMBEDDING, false, "noise", "LL*", nullptr, nullptr},
     {KIND_LATENT, true, "latent", "LL*", "4***", "images"},
-    {KIND_LATENT, false, "images", "4**3", NULL, NULL},
-    {KIND_FEATURES, true, "node", "L*", NULL, NULL},
-    {KIND_FEATURES, true, "edge", "LL*", NULL, NULL},
-    {KIND_FRAMES, true, "ca", "L3", NULL, NULL},
-    {KIND_FRAMES, true, "rotation", "L33", NULL, NULL},
-    {KIND_FRAMES, true, "plddt", "L", NULL, NULL},
-    {KIND_FRAMES, false, "residue_logits", "L*", NULL, NULL},
-    {KIND_FRAMES, false, "restraints", "LL7", NULL, NULL},
+    {KIND_LATENT, false, "images", "4**3", nullptr, nullptr},
+    {KIND_FEATURES, true, "node", "L*", nullptr, nullptr},
+    {KIND_FEATURES, true, "edge", "LL*", nullptr, nullptr},
+    {KIND_FRAMES, true, "ca", "L3", nullptr, nullptr},
+    {KIND_FRAMES, true, "rotation", "L33", nullptr, nullptr},
+    {KIND_FRAMES, true, "plddt", "L", nullptr, nullptr},
+    {KIND_FRAMES, false, "residue_logits", "L*", nullptr, nullptr},
+    {KIND_FRAMES, false, "restraints", "LL7", nullptr, nullptr},
 };
 
 const char *kind_name(Kind kind) {
@@ -61,7 +61,7 @@ void kind_set(Record *record, Kind kind) {
 }
 
 void kind_make_error(Record *record, const char *message) {
-    Record failed = {0};
+    Record failed = {};
     static const char *const KEPT[] = {"id", "description", "sample", "samples"};
     for (int k = 0; k < COUNT(KEPT); k++)
         if (record_get(record, KEPT[k]))
@@ -83,11 +83,11 @@ static bool has_shape(const Array *array, const char *pattern, int length) {
     return fits;
 }
 
-/* The one of a tensor's two shapes that the array has, or NULL. */
+/* The one of a tensor's two shapes that the array has, or nullptr. */
 static const char *pattern_of(const Array *array, int entry, int length) {
     const char *pattern =
         has_shape(array, TENSORS[entry].shape, length) ? TENSORS[entry].shape : TENSORS[entry].other_shape;
-    return has_shape(array, pattern, length) ? pattern : NULL;
+    return has_shape(array, pattern, length) ? pattern : nullptr;
 }
 
 static bool is_finite(const Array *array) {
@@ -188,7 +188,7 @@ bool kind_crop(Record *record, Range range, Error *error) {
         return error_set(error, "the range %d-%d passes the end of its %d residues", range.first, range.last,
                          length);
     for (int k = 0; k < COUNT(TENSORS); k++) {
-        const Array *array = TENSORS[k].kind == KIND_SEQUENCE ? record_find(record, TENSORS[k].name) : NULL;
+        const Array *array = TENSORS[k].kind == KIND_SEQUENCE ? record_find(record, TENSORS[k].name) : nullptr;
         const char *pattern = array ? pattern_of(array, k, length) : "";
         if (!pattern)
             return misfit(array, length, error);

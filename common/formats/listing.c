@@ -36,7 +36,7 @@ void listing_line(FILE *file, int64_t number, const Record *record) {
 }
 
 void listing_metadata(FILE *file, int64_t number, const Record *record) {
-    for (const char *key = NULL; (key = record_next_key(record, key));) {
+    for (const char *key = nullptr; (key = record_next_key(record, key));) {
         fprintf(file, "%lld\t", (long long)number);
         listing_field(file, key, '\t');
         listing_field(file, record_get(record, key), '\n');

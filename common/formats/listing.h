@@ -15,8 +15,8 @@ void listing_metadata(FILE *file, int64_t number, const Record *record);
 /* Each tensor as a comment line and then a line for each row of its last axis. */
 void listing_values(FILE *file, const Record *record);
 
-/* A line on how one of a record's arrays differs from `expected`, which may be NULL. Gives whether it is within
- * the tolerance. */
+/* A line on how one of a record's arrays differs from `expected`, which may be nullptr. Gives whether it is
+ * within the tolerance. */
 bool listing_compare(FILE *file, const Record *record, const Array *array, const Array *expected,
                      double tolerance);
 

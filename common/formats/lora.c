@@ -53,8 +53,9 @@ bool lora_open(Lora *lora, const char *path, Error *error) {
     bool peft = text_ends(lora->path, "adapter_model.safetensors");
     char *beside = text_format("%.*sconfig.json",
                                peft ? (int)(strlen(lora->path) - strlen("model.safetensors")) : 0, lora->path);
-    json_t *options = peft ? json_load_file(beside, 0, NULL)
-                           : json_loads(record_get_or(&lora->record, "lora_adapter_metadata", "{}"), 0, NULL);
+    json_t *options = peft
+                          ? json_load_file(beside, 0, nullptr)
+                          : json_loads(record_get_or(&lora->record, "lora_adapter_metadata", "{}"), 0, nullptr);
     bool done = read_options(lora, options, error);
     char *scaling = text_format("%g %d", lora->alpha, lora->by_root);
     lora->digest = weights_join_digests(lora->digest.hex, scaling);
@@ -67,7 +68,7 @@ bool lora_open(Lora *lora, const char *path, Error *error) {
 void lora_close(Lora *lora) {
     record_destroy(&lora->record);
     free(lora->path);
-    *lora = (Lora){0};
+    *lora = (Lora){};
 }
 
 static bool add_product(const Lora *lora, Record *weights, Array base, const Array *down, const Array *up,
@@ -137,7 +138,7 @@ bool lora_merge(const Lora *lora, Record *weights, const char *only, Error *erro
 
 Lora lora_part(const Lora *lora, const char *start, bool matching) {
     Lora part = *lora;
-    part.record = (Record){0};
+    part.record = (Record){};
     for (int k = 0; k < lora->record.count; k++)
         if (text_starts(lora_bare_name(lora->record.arrays[k].name), start) == matching)
             record_borrow(&part.record, lora->record.arrays[k]);

@@ -10,7 +10,7 @@
 #include "formats/kinds.h"
 #include "formats/rows.h"
 
-const char *const MSA_ENDINGS[] = {".a3m", ".a2m", ".sto", ".stockholm", ".afa", NULL};
+const char *const MSA_ENDINGS[] = {".a3m", ".a2m", ".sto", ".stockholm", ".afa", nullptr};
 
 bool msa_is_file_name(const char *name) {
     return input_has_ending(name, MSA_ENDINGS);
@@ -79,7 +79,7 @@ static bool end_block(Blocks *blocks, Msa *msa, Error *error) {
         *APPEND(blocks->parts, blocks->count) = *block;
     else
         msa_destroy(block);
-    *block = (Msa){0};
+    *block = (Msa){};
     return msa->length <= LONGEST_CHAIN || rows_check_length(msa->length, error);
 }
 
@@ -113,7 +113,7 @@ static bool join_blocks(const Blocks *blocks, Msa *msa, Error *error) {
 }
 
 static bool read_stockholm(Rows *r, Msa *msa, Error *error) {
-    Blocks blocks = {0};
+    Blocks blocks = {};
     bool sound = true, closed = false;
     while (sound && rows_next_line(r)) {
         const char *line = r->line;

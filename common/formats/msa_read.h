@@ -5,7 +5,7 @@
 #include "formats/record.h"
 #include "protein/msa.h"
 
-extern const char *const MSA_ENDINGS[]; /* up to a NULL */
+extern const char *const MSA_ENDINGS[]; /* up to a nullptr */
 
 bool msa_is_file_name(const char *name); /* it has one of those, with or without .gz */
 

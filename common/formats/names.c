@@ -100,5 +100,5 @@ char *names_claim(Names *names, const char *id, const char *suffix) {
 
 void names_destroy(Names *names) {
     json_decref(names->taken);
-    names->taken = NULL;
+    names->taken = nullptr;
 }

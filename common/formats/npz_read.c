@@ -54,8 +54,8 @@ static bool read_exactly(Member *member, void *bytes, size_t count, Error *error
 }
 
 static bool member_open(Member *member, zip_t *zip, const char *name, Error *error) {
-    uint8_t start[sizeof NPY_MAGIC + 1], size[4] = {0}; /* the magic, two bytes of version; the header's size */
-    char header[LONGEST_HEADER + 1] = {0};
+    uint8_t start[sizeof NPY_MAGIC + 1], size[4] = {}; /* the magic, two bytes of version; the header's size */
+    char header[LONGEST_HEADER + 1] = {};
     *member = (Member){.file = zip_fopen(zip, name, 0)};
     if (!member->file)
         return error_set(error, "%s", zip_strerror(zip));
@@ -139,7 +139,7 @@ static bool read_maps(zip_t *zip, Record *record, Error *error) {
     bool done = true, far_first = false;
     for (Plane map = 0; done && map < MAPS; map++) {
         char *name = text_format("%s.npy", geometry_plane_name(map));
-        Member member = {0};
+        Member member = {};
         int length;
         if (map == PLANE_DIST)
             done = find_layout(zip, name, &length, &far_first, error) && planes_create(record, length, error);
@@ -163,7 +163,7 @@ bool npz_read(const char *path, Record *record, Error *error) {
     zip_t *zip = zip_open(path, ZIP_RDONLY, &code);
     if (!zip)
         return error_set(error, "cannot read %s: it is not a whole .npz file", path);
-    const char *comment = zip_get_archive_comment(zip, NULL, 0);
+    const char *comment = zip_get_archive_comment(zip, nullptr, 0);
     if (comment && text_starts(comment, NPZ_COMMENT))
         record_set(record, "sequence", "%s", comment + strlen(NPZ_COMMENT));
     bool done = read_maps(zip, record, error) || error_prefix(error, "%s", path);

@@ -115,8 +115,8 @@ static zip_int64_t store(void *state, void *data, zip_uint64_t size, zip_source_
 
 static bool write_archive(const Output *output, const Record *record, Error *error) {
     Archive archive = {.file = output->file};
-    zip_source_t *source = zip_source_function_create(store, &archive, NULL);
-    zip_t *zip = source ? zip_open_from_source(source, ZIP_TRUNCATE, NULL) : NULL;
+    zip_source_t *source = zip_source_function_create(store, &archive, nullptr);
+    zip_t *zip = source ? zip_open_from_source(source, ZIP_TRUNCATE, nullptr) : nullptr;
     if (!zip) {
         zip_source_free(source);
         return error_set(error, "cannot write %s", output->path);

@@ -10,7 +10,7 @@
 enum { LAST_NUMBER = 1 << 30, LONGEST_RUN_TEXT = 32 };
 
 int numbering_first(const Record *record) {
-    long first = strtol(record_get_or(record, "range", "1"), NULL, 10);
+    long first = strtol(record_get_or(record, "range", "1"), nullptr, 10);
     return (int)CLAMP(first, 0, LAST_NUMBER);
 }
 

@@ -83,7 +83,7 @@ static FILE *open_waiting(Output *output, const struct stat *old) {
     if (descriptor >= 0 && old)
         fchmod(descriptor, old->st_mode & 0777);
     output->waits = true;
-    return descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    return descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
 }
 
 static bool give_name(const Output *output, const char *path) {
@@ -108,7 +108,7 @@ static bool put_in_place(Output *output) {
     if (!output->part || rename(output->part, output->path) != 0)
         return false;
     free(output->part);
-    output->part = NULL;
+    output->part = nullptr;
     return true;
 }
 
@@ -125,12 +125,13 @@ bool output_open(Output *output, const char *path, Error *error) {
         *output = (Output){.file = stdout, .path = text_copy("stdout")};
         return true;
     }
-    char *target = exists && S_ISREG(old.st_mode) ? realpath(path, NULL) : NULL; /* write through a link */
+    char *target =
+        exists && S_ISREG(old.st_mode) ? realpath(path, nullptr) : nullptr; /* write through a link */
     *output = (Output){.path = target ? target : text_copy(path)};
     if (exists && !S_ISREG(old.st_mode))
         output->file = fopen(path, "wbe");
     else if (!exists || access(path, W_OK) == 0)
-        output->file = open_waiting(output, exists ? &old : NULL);
+        output->file = open_waiting(output, exists ? &old : nullptr);
     if (output->file)
         return true;
     failed(output, error);
@@ -160,7 +161,7 @@ void output_abandon(Output *output) {
         fclose(output->file);
     free(output->part);
     free(output->path);
-    *output = (Output){0};
+    *output = (Output){};
 }
 
 bool output_make_folder(const char *path, Error *error) {

@@ -13,7 +13,7 @@ typedef struct {
     bool is_expendable; /* set it if a power cut may empty the file: closing then does not wait for the disk */
 } Output;
 
-/* NULL and "-" are stdout. */
+/* nullptr and "-" are stdout. */
 bool output_open(Output *output, const char *path, Error *error);
 bool output_is_terminal(const Output *output);
 bool output_flush(Output *output, Error *error);

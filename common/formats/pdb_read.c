@@ -36,7 +36,7 @@ static void copy_field(char *name, const char *field, int width) {
 
 /* Past 9999 the numbers go on in base 36, from A000. */
 static bool read_residue_number(const char *field, int *number) {
-    char text[5] = {0}, *end;
+    char text[5] = {}, *end;
     double value = 0;
     if (!isupper((unsigned char)*field)) {
         bool sound = entry_number(field, 4, &value);
@@ -81,7 +81,7 @@ static void read_remark(const char *text, Place *place, Entry *entry) {
     if (place->in_id)
         entry_extend_id(entry, word, strcspn(word, " "));
     if (place->ours && text_starts(text, "rank: "))
-        entry->rank = (int)strtol(text + strlen("rank: "), NULL, 10);
+        entry->rank = (int)strtol(text + strlen("rank: "), nullptr, 10);
 }
 
 static void read_other(const char *line, size_t length, Place *place, Entry *entry) {
@@ -109,7 +109,7 @@ static bool has_line(StructureReader *reader) {
 }
 
 bool pdb_read(StructureReader *reader, Entry *entry, Error *error) {
-    Place place = {0};
+    Place place = {};
     for (; has_line(reader) && !is_end(reader->line); entry_next_line(reader)) {
         const char *line = reader->line;
         Site site = {.hetero = text_starts(line, "HETATM")};

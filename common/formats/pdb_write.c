@@ -15,7 +15,7 @@ enum {
     MOST_SSBONDS = 999
 };
 
-static void PRINTF(2) line(FILE *file, const char *format, ...) {
+PRINTF(2) static void line(FILE *file, const char *format, ...) {
     char text[2 * COLUMNS];
     va_list arguments;
     va_start(arguments, format);

@@ -21,7 +21,8 @@ bool planes_create(Record *record, int64_t length, Error *error) {
     }
     kind_set(record, KIND_GEOMETRY);
     for (Plane plane = 0; plane < PLANES; plane++)
-        if (!record_add(record, (Array){geometry_plane_name(plane), TYPE_U8, 2, {length, length}, NULL}, error))
+        if (!record_add(record, (Array){geometry_plane_name(plane), TYPE_U8, 2, {length, length}, nullptr},
+                        error))
             return false;
     Geometry geometry = kind_geometry(record);
     geometry_forget_all(&geometry);

@@ -10,7 +10,7 @@ const char *const PROVENANCE_KEYS[] = {
     "id",      "description",   "range",       "templates", "msa_rows",    "msa_effective", "model",  "lora",
     "digest",  "precision",     "sampler",     "steps",     "temperature", "guidance",      "seed",   "sample",
     "samples", "folder_digest", "plddt_curve", "format",    "relaxed",     "decoys",        "starts", "start",
-    "energy",  "misfit",        "ptm",         "rank",      NULL,
+    "energy",  "misfit",        "ptm",         "rank",      nullptr,
 };
 
 const char PROVENANCE_CONFIDENCE[] =

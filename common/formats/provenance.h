@@ -3,7 +3,7 @@
 
 #include "formats/record.h"
 
-/* The metadata that goes into a model's file, where the record has it. The list ends with NULL. */
+/* The metadata that goes into a model's file, where the record has it. The list ends with nullptr. */
 extern const char *const PROVENANCE_KEYS[];
 
 extern const char PROVENANCE_CONFIDENCE[]; /* what the B-factors are */

@@ -19,7 +19,7 @@ void record_destroy(Record *record) {
     json_decref(record->places);
     free(record->arrays);
     free(record->storage);
-    *record = (Record){0};
+    *record = (Record){};
 }
 
 const char *record_get(const Record *record, const char *key) {
@@ -78,7 +78,7 @@ const char *record_next_key(const Record *record, const char *key) {
 
 const Array *record_find(const Record *record, const char *name) {
     json_t *place = json_object_get(record->places, name);
-    return place ? &record->arrays[json_integer_value(place)] : NULL;
+    return place ? &record->arrays[json_integer_value(place)] : nullptr;
 }
 
 void record_borrow(Record *record, Array array) {
@@ -97,7 +97,7 @@ void *record_add(Record *record, Array array, Error *error) {
     array.data = calloc(1, array_bytes(&array) + 1);
     if (!array.data) {
         error_set(error, "no memory for the %.2f GB of '%s'", 1e-9 * (double)array_bytes(&array), array.name);
-        return NULL;
+        return nullptr;
     }
     record_own(record, (Storage){array.data, 0});
     record_borrow(record, array);

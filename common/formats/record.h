@@ -21,15 +21,15 @@ typedef struct {
 
 void record_destroy(Record *record);
 
-const char *record_get(const Record *record, const char *key); /* NULL when absent */
+const char *record_get(const Record *record, const char *key); /* nullptr when absent */
 const char *record_get_or(const Record *record, const char *key, const char *otherwise);
 int64_t record_integer(const Record *record, const char *key, int64_t otherwise);
-void record_set(Record *record, const char *key, const char *format, ...) PRINTF(3);
+PRINTF(3) void record_set(Record *record, const char *key, const char *format, ...);
 void record_set_choice(Record *record, const char *key, const char *choices, int value); /* an option's */
 void record_unset(Record *record, const char *key);
 void record_copy_metadata(Record *to, const Record *from);
 
-/* Visits the metadata: for (const char *key = NULL; (key = record_next_key(record, key));) */
+/* Visits the metadata: for (const char *key = nullptr; (key = record_next_key(record, key));) */
 const char *record_next_key(const Record *record, const char *key);
 
 /* The pointers hold until the next array is added. */

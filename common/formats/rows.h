@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     Input *input;
     long number;   /* of the line in hand */
-    char *line;    /* without the spaces around it; NULL at the end */
+    char *line;    /* without the spaces around it; nullptr at the end */
     size_t indent; /* those before it */
     char *header;  /* the query's */
 

@@ -13,7 +13,7 @@
 #include "formats/header.h"
 #include "formats/signature.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "safetensors files are little-endian");
 
 enum { PREFIX = 8, DATA_ALIGNMENT = 64, LONGEST_HEADER = 16 << 20, LARGE_DATA = 4 << 20 };
 
@@ -37,7 +37,7 @@ static bool cut_short(const Input *input, Error *error) {
 static bool read_data(Input *input, Record *record, size_t size, Error *error) {
     size_t room = size + (size_t)(record->count + 1) * DATA_ALIGNMENT;
     bool large = room > LARGE_DATA;
-    char *data = !large ? malloc(room) : room < machine_free_memory() ? memory_map(room) : NULL;
+    char *data = !large ? malloc(room) : room < machine_free_memory() ? memory_map(room) : nullptr;
     if (!data)
         return error_set(error, "no memory for a record of %.2f GB", 1e-9 * (double)size);
     record_own(record, (Storage){data, large ? memory_mapped_size(room) : 0});
@@ -74,7 +74,7 @@ ReadResult safetensors_read(Input *input, Record *record, Error *error) {
 
 static bool parse_file(uint8_t *bytes, size_t size, Record *record, Error *error) {
     size_t length = header_length(bytes), data_size = 0;
-    const char *known = length ? NULL : signature_describe(bytes, size);
+    const char *known = length ? nullptr : signature_describe(bytes, size);
     if (!length)
         return error_set(error, "it is not a safetensors file%s%s", known ? ", but " : "", known ? known : "");
     if (PREFIX + length > size)
@@ -97,11 +97,11 @@ static Storage map_file(const char *path, Error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a named pipe must not hold us up */
     if (descriptor < 0) {
         error_set(error, "cannot read %s: %s", path, strerror(errno));
-        return (Storage){0};
+        return (Storage){};
     }
     bool regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
     size_t size = regular ? status.st_size : 0;
-    void *bytes = size > PREFIX ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
+    void *bytes = size > PREFIX ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0) : MAP_FAILED;
     const char *cause = !regular         ? "it is not a regular file"
                         : size == 0      ? "it is empty"
                         : size <= PREFIX ? "it is cut short"
@@ -109,7 +109,7 @@ static Storage map_file(const char *path, Error *error) {
     close(descriptor);
     if (bytes == MAP_FAILED) {
         error_set(error, "%s: %s", path, cause);
-        return (Storage){0};
+        return (Storage){};
     }
     madvise(bytes, size, MADV_HUGEPAGE); /* read in large pages, ESM-2 takes no time to map and unmap */
     return (Storage){bytes, size};

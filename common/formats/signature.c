@@ -31,5 +31,5 @@ const char *signature_describe(const uint8_t *start, size_t count) {
         if (count >= length && memcmp(start, SIGNATURES[k].start, length) == 0)
             return SIGNATURES[k].meaning;
     }
-    return NULL;
+    return nullptr;
 }

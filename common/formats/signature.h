@@ -5,5 +5,5 @@
 
 enum { SIGNATURE_BYTES = 64 };
 
-/* What the file is and what to do about it, to follow "FILE is"; NULL if it is none of them. */
+/* What the file is and what to do about it, to follow "FILE is"; nullptr if it is none of them. */
 const char *signature_describe(const uint8_t *start, size_t count);

@@ -7,14 +7,14 @@
 #include "base/text.h"
 #include "formats/entry.h"
 
-const char *const STRUCTURE_ENDINGS[] = {".pdb", ".cif", ".ent", ".mmcif", NULL};
+const char *const STRUCTURE_ENDINGS[] = {".pdb", ".cif", ".ent", ".mmcif", nullptr};
 
 void structure_destroy(Structure *structure) {
     for (int k = 0; k < structure->count; k++)
         chain_destroy(&structure->chains[k]);
     free(structure->chains);
     free(structure->id);
-    *structure = (Structure){0};
+    *structure = (Structure){};
 }
 
 static const char *first_word(const StructureReader *reader) {
@@ -35,7 +35,7 @@ static char *unescape(char *text) {
     char *to = text;
     for (const char *c = text; *c; c++) {
         bool coded = c[0] == '%' && c[1] && strchr("89ABCDEF", c[1]) && isxdigit((unsigned char)c[2]);
-        *to++ = (char)(coded ? strtol((char[]){c[1], c[2], 0}, NULL, 16) : *c);
+        *to++ = (char)(coded ? strtol((char[]){c[1], c[2], 0}, nullptr, 16) : *c);
         c += 2 * coded;
     }
     *to = '\0';
@@ -61,7 +61,7 @@ ReadResult structure_read(StructureReader *reader, Structure *structure, Error *
     if (!reader->line_number)
         entry_next_line(reader);
     skip_comments(reader);
-    Entry entry = {0};
+    Entry entry = {};
     bool sound = true;
     while (sound && reader->line && !entry.sites) {
         entry_finish(&entry, structure);
@@ -88,14 +88,14 @@ const Chain *structure_chain(const Structure *structure, const char *name, Error
     if (!name || !structure->count) {
         error_set(error, "it has no protein chain of %d residues or more, so no usable backbone",
                   SHORTEST_CHAIN);
-        return NULL;
+        return nullptr;
     }
     error_set(error, "it has no protein chain '%.20s', only", name);
     for (int k = 0; k < structure->count; k++) {
         Error before = *error;
         error_set(error, "%s%s '%s'", before.message, k ? "," : "", structure->chains[k].name);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool structure_is_file_name(const char *name) {

@@ -21,7 +21,7 @@ void structure_destroy(Structure *structure);
 typedef struct {
     Input *input;
     long line_number, count; /* lines and entries read */
-    char *line;              /* the first that is not yet used; NULL at the end */
+    char *line;              /* the first that is not yet used; nullptr at the end */
     size_t length;
 } StructureReader;
 
@@ -29,9 +29,9 @@ typedef struct {
  * read after an error. The structure is the caller's to destroy, whatever the result. */
 ReadResult structure_read(StructureReader *reader, Structure *structure, Error *error);
 
-/* The chain of that name or, for NULL, the first of SHORTEST_CHAIN residues or more. */
+/* The chain of that name or, for nullptr, the first of SHORTEST_CHAIN residues or more. */
 const Chain *structure_chain(const Structure *structure, const char *name, Error *error);
 
-extern const char *const STRUCTURE_ENDINGS[]; /* up to a NULL */
+extern const char *const STRUCTURE_ENDINGS[]; /* up to a nullptr */
 
 bool structure_is_file_name(const char *name); /* it has one of those, with or without .gz, in either case */

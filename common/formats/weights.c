@@ -51,7 +51,7 @@ bool weights_halve(Record *record, Error *error) {
     for (int k = 0; k < record->count; k++) {
         Array floats = record->arrays[k], halves = floats;
         halves.type = TYPE_F16;
-        uint16_t *to = floats.type == TYPE_F32 ? record_add(record, halves, error) : NULL;
+        uint16_t *to = floats.type == TYPE_F32 ? record_add(record, halves, error) : nullptr;
         if (floats.type == TYPE_F32 && !to)
             return false;
         for (size_t n = 0; to && n < array_count(&floats); n++) {

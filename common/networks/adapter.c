@@ -72,7 +72,7 @@ Reading adapter_read(Context *c, const Adapter *adapter, const Esm *esm, const c
 Reading adapter_read_rows(Context *c, const Adapter *adapter, const Esm *esm, const char *query,
                           const uint8_t *rows, int depth) {
     Scope scope = context_scope(c);
-    Reading mean = {0};
+    Reading mean = {};
     char *letters = text_copy(query);
     float share = 1.0f / (float)depth;
     for (int n = 0; n < depth; n++) {

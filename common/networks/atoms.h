@@ -21,6 +21,6 @@ typedef struct {
     Tensor logits; /* is set to [1, atoms, L] */
 } Choices;
 
-/* [1, L, width]: the mean of the atoms that each residue chose. `drawn` is NULL in a prediction. */
+/* [1, L, width]: the mean of the atoms that each residue chose. `drawn` is nullptr in a prediction. */
 Tensor atoms_run(Context *c, const AtomBranch *branch, const char *sequence, Tensor node, Tensor edge,
                  Choices *drawn);

@@ -70,7 +70,7 @@ static int *tokenise(const char *sequence, int piece, int *pieces, int *end) {
 /* [pieces, piece, width]. Beyond the last trained position, the line through the last two goes on. */
 static Tensor embed(Context *c, const Clip *w, const int *tokens, int pieces, int piece) {
     int width = (int)w->tokens->shape[1], trained = (int)w->positions->shape[0];
-    Tensor host = view_memory(NEW(float, (size_t)pieces *piece *width), TYPE_F32, pieces, piece, width);
+    Tensor host = view_memory(NEW(float, (size_t)pieces * piece * width), TYPE_F32, pieces, piece, width);
     float *ends = NEW(float, 2 * width);
     for (int k = 0; !c->rehearsing && k < pieces * piece; k++) {
         int before = MIN(k % piece / STRETCH, trained - 2);
@@ -91,7 +91,7 @@ static Tensor clip_layer(Context *c, const ClipStack *stack, const ClipLayer *w,
     Tensor y = op_norm(c, x, &w->norm1), query = op_linear(c, y, &w->query), key = op_linear(c, y, &w->key);
     Tensor value = op_linear(c, y, &w->value);
     Tensor read = causal ? op_causal_attention(c, query, key, value, stack->heads)
-                         : op_attention(c, query, key, value, stack->heads, (Tensor){0});
+                         : op_attention(c, query, key, value, stack->heads, (Tensor){});
     x = op_dense(c, &(Dense){{read}, .layer = &w->out, .residual = x});
     y = op_dense(c, &(Dense){{x}, &w->norm2, &w->expand, .activation = stack->activation});
     return op_dense(c, &(Dense){{y}, .layer = &w->contract, .residual = x});

@@ -17,7 +17,7 @@ static Tensor starting_image(Context *c, const Diffusion *d, int length) {
         return d->noise;
     if (d->temperature > 0)
         return op_noise(c, length, length, IMAGE_CHANNELS, d->key, (float)d->temperature);
-    float zeros[IMAGE_CHANNELS] = {0};
+    float zeros[IMAGE_CHANNELS] = {};
     Tensor pixel = context_upload(c, view_memory(zeros, TYPE_F32, 1, 1, IMAGE_CHANNELS));
     return view_stretched(pixel, (int[]){length, length, IMAGE_CHANNELS});
 }
@@ -31,10 +31,10 @@ Painting diffusion_run(Context *c, const UNet *unet, const Decoder *decoder, Emb
     }
     levels[d->steps] = (NoiseLevel){1, 0}; /* never reached: the result is the last step's latent */
     Sampler sampler = {d->sampler, levels, .steps = d->steps};
-    Planes first = {0};
+    Planes first = {};
     const Tensor *memory = sampler.memory, *doubt = first.plane + MAPS;
     Scope whole = context_scope(c);
-    Tensor noisy = starting_image(c, d, embedding.pair.shape[0]), latent = {0};
+    Tensor noisy = starting_image(c, d, embedding.pair.shape[0]), latent = {};
     for (int step = 0;; step++) {
         if (context_is_live(c))
             progress_detail(d->progress, "step %d of %d", step + 1, d->steps);

@@ -58,7 +58,7 @@ static Tensor pairs(Context *c, const Encoder *w, Tensor single, const Evidence 
 /* Each pair attends over the templates and a null slot, one template at a time. */
 static Tensor with_templates(Context *c, const TemplateAttention *w, Tensor pair, const Evidence *evidence) {
     Scope whole = context_scope(c);
-    Tensor query = op_dense(c, &(Dense){{pair}, &w->norm, .layer = &w->query}), state = {0};
+    Tensor query = op_dense(c, &(Dense){{pair}, &w->norm, .layer = &w->query}), state = {};
     Scope scope = context_scope(c);
     for (int n = 0; n < evidence->templates.shape[0]; n++) {
         Tensor match = view_slice(evidence->match, 0, n, 1), ends = op_linear(c, match, &w->residue);

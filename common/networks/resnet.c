@@ -8,7 +8,7 @@ GroupNorm resnet_load_norm(Parameters *p, const char *name, GroupNorm like) {
 }
 
 static Linear optional(Parameters *p, const char *name) {
-    return parameters_has(p, name) ? parameters_linear(p, name) : (Linear){0};
+    return parameters_has(p, name) ? parameters_linear(p, name) : (Linear){};
 }
 
 Resnet resnet_load(Parameters *p, GroupNorm like) {
@@ -24,7 +24,7 @@ Resnet resnet_load(Parameters *p, GroupNorm like) {
 
 Images resnet_run(Context *c, const Resnet *w, Images in, Tensor time) {
     Scope scope = context_scope(c);
-    Tensor shift = w->time.outputs ? op_linear(c, time, &w->time) : (Tensor){0};
+    Tensor shift = w->time.outputs ? op_linear(c, time, &w->time) : (Tensor){};
     Tensor y = op_group_norm(c, in.x, in.count, &w->norm1, ACTIVATION_SILU);
     y = context_result(c, scope,
                        op_dense(c, &(Dense){{y}, .layer = &w->conv1, .add = {shift}, .images = in.count}));

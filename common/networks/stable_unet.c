@@ -95,12 +95,12 @@ static void attend(Context *c, const Transformer *w, Plane map, Tensor x, Tensor
     Scope scope = context_scope(c);
     Tensor y = op_norm(c, x, &w->norm1), query = op_linear(c, y, &self->query),
            key = op_linear(c, y, &self->key);
-    Tensor read = op_attention(c, query, key, op_linear(c, y, &self->value), w->heads, (Tensor){0});
+    Tensor read = op_attention(c, query, key, op_linear(c, y, &self->value), w->heads, (Tensor){});
     y = context_result(c, scope, op_dense(c, &(Dense){{read}, .layer = &self->out, .residual = x}));
     query = op_dense(c, &(Dense){{y}, &w->norm2, .layer = &cross->query});
-    read = op_attention(c, query, prompt_key, prompt_value, w->heads, (Tensor){0});
+    read = op_attention(c, query, prompt_key, prompt_value, w->heads, (Tensor){});
     op_blend(c, &(Blend){.terms = {{op_linear(c, read, &cross->out), 1}, {y, 1}}, .into = out});
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }
 
 static Images transform(Context *c, const Transformer *w, Images in, const Tensor *keys, const Tensor *values) {

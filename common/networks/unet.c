@@ -95,7 +95,7 @@ static Tensor cross_attend(Context *c, const CrossAttention *w, Tensor x, Tensor
     Tensor query = op_dense(c, &(Dense){{view_flat(x)}, &w->norm, .layer = &w->query}),
            key_value = op_linear(c, single, &w->key_value);
     Tensor read =
-        op_attention(c, query, view_chunk(key_value, 0, 2), view_chunk(key_value, 1, 2), w->heads, (Tensor){0});
+        op_attention(c, query, view_chunk(key_value, 0, 2), view_chunk(key_value, 1, 2), w->heads, (Tensor){});
     return op_dense(c, &(Dense){{view_grid(read, x.shape[0])}, .layer = &w->out, .residual = x});
 }
 

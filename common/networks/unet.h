@@ -5,7 +5,7 @@
 
 enum { UNET_MOST_LEVELS = 6, UNET_MOST_BLOCKS = 32, UNET_TIME_WAVES = 8 };
 
-#define UNET_LEAST_SIGNAL 0.02 /* alpha / sigma at the first step, which ignores its noisy image */
+constexpr double UNET_LEAST_SIGNAL = 0.02; /* alpha / sigma at the first step, which ignores its noisy image */
 
 /* A triangle update, outgoing and incoming at once, then a 3 × 3 convolution. */
 typedef struct {

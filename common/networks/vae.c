@@ -51,12 +51,12 @@ void vae_load_decoder(Vae *vae, Parameters *p) {
     vae->decoder.latent = parameters_linear(p, "post_quant_conv");
 }
 
-static const Tensor NO_TIME = {0};
+static const Tensor NO_TIME = {};
 
 static Images attend(Context *c, const VaeHalf *w, Images in) {
     Tensor y = view_flat(op_group_norm(c, in.x, 1, &w->attention_norm, ACTIVATION_NONE));
     Tensor query = op_linear(c, y, &w->query), key = op_linear(c, y, &w->key);
-    Tensor read = op_attention(c, query, key, op_linear(c, y, &w->value), 1, (Tensor){0});
+    Tensor read = op_attention(c, query, key, op_linear(c, y, &w->value), 1, (Tensor){});
     return (Images){op_dense(c, &(Dense){{resnet_as_images(read, in)}, .layer = &w->out, .residual = in.x}), 1};
 }
 

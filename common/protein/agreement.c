@@ -24,7 +24,7 @@ static int likeliest_first(const void *first, const void *second) {
 }
 
 static void rank_contacts(const Geometry *model, const Geometry *native, Agreement *agreement) {
-    Candidate *candidates = NULL;
+    Candidate *candidates = nullptr;
     int count = 0, length = native->length;
     for (int i = 0; i < length; i++)
         for (int pair = i * length + i + LONG_RANGE; pair < (i + 1) * length; pair++) {
@@ -55,7 +55,7 @@ float agreement_difference(const Geometry *model, const Geometry *native, Plane 
 }
 
 Agreement agreement_of(const Geometry *model, const Geometry *native) {
-    Agreement agreement = {0};
+    Agreement agreement = {};
     int length = native->length;
     for (int i = 0; i < length; i++)
         agreement.known += !geometry_is_unknown(native, i * length + i);

@@ -58,7 +58,7 @@ int align_similarity(int kind, int other) {
 }
 
 /* X scores nothing against anything, so that padding costs nothing. */
-static parasail_matrix_t *create_matrix(void) {
+static parasail_matrix_t *create_matrix() {
     parasail_matrix_t *matrix = parasail_matrix_copy(&parasail_blosum62);
     for (int k = 0; k < matrix->size; k++) {
         parasail_matrix_set_value(matrix, matrix->mapper['X'], k, 0);
@@ -148,7 +148,7 @@ void align_invert(const int *from, int from_count, int *to, int to_count) {
 }
 
 Alignment align_count(const Chain *a, const Chain *b, const int *partner) {
-    Alignment alignment = {0};
+    Alignment alignment = {};
     for (int i = 0; i < a->length; i++) {
         if (partner[i] < 0)
             continue;

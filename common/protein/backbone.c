@@ -87,7 +87,7 @@ WIDE_PART void measure(Run *run, int torsion) {
 WIDE_PART float look_up(Run *run, int k, const Leanings *leanings, const Link *links, const Weights *weights) {
     SplineWeights at[] = {spline_weights(run->angles[TORSION_PHI][k]),
                           spline_weights(run->angles[TORSION_PSI][k])};
-    float energy = 0, slopes[2] = {0};
+    float energy = 0, slopes[2] = {};
     for (int torsion = TORSION_PHI; torsion <= TORSION_PSI; torsion++) {
         float weight = links[torsion].bonded ? weights->torsions : 0;
         energy += weight * spline_value(leanings->knots[torsion], &at[torsion], &slopes[torsion]);
@@ -110,7 +110,7 @@ WIDE_PART void twist(Run *run, int torsion) {
 }
 
 WIDE_FUNCTION double backbone_energy(const Target *target, const Weights *weights, Pose *pose) {
-    Run run = {0};
+    Run run = {};
     double energy = 0;
     for (int first = 0; first < pose->length; first += WIDE) {
         int count = MIN(WIDE, pose->length - first);

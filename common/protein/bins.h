@@ -6,13 +6,16 @@
 
 #include "protein/space.h"
 
-enum { BIN_FAR = 36, BIN_FAR_PHI = 18, ANGLE_BINS = 36, MOST_SHARPNESS = 255 };
+constexpr int BIN_FAR = 36;
+constexpr int BIN_FAR_PHI = 18;
+constexpr int ANGLE_BINS = 36;
+constexpr int MOST_SHARPNESS = 255;
 
 enum { CONTACT_BINS = 11 }; /* below 8 Å */
 
-#define BIN_FIRST_DISTANCE 2.5f
-#define BIN_DISTANCE_STEP 0.5f
-#define BIN_ANGLE_STEP (PI / 18)
+constexpr float BIN_FIRST_DISTANCE = 2.5f;
+constexpr float BIN_DISTANCE_STEP = 0.5f;
+constexpr float BIN_ANGLE_STEP = PI / 18;
 
 /* The four maps, then how sure they are. */
 typedef enum {
@@ -33,8 +36,8 @@ enum { LOGITS_DIST = 0, LOGITS_OMEGA = 37, LOGITS_THETA = 73, LOGITS_PHI = 109, 
 /* The folder goes on, after its logits, to the CA distance, that distance's error, and the handedness. */
 enum { TRACE_OUTPUTS = 3 };
 
-#define CA_DISTANCE_REACH 3.0f /* outputs are clamped at these */
-#define CA_ERROR_REACH 4.0f
+constexpr float CA_DISTANCE_REACH = 3.0f; /* outputs are clamped at these */
+constexpr float CA_ERROR_REACH = 4.0f;
 
 HOST_DEVICE float bins_ca_distance(float output) {
     return 12 * expf(CLAMP(output, -CA_DISTANCE_REACH, CA_DISTANCE_REACH));
@@ -79,7 +82,8 @@ enum {
     SUMMARY_CHANNELS = SUMMARY_TOWARDS + 3
 };
 
-#define SUMMARY_LEAST_NEAR 0.25f /* a pair less likely than this to be near has zeros for its angles */
+constexpr float SUMMARY_LEAST_NEAR =
+    0.25f; /* a pair less likely than this to be near has zeros for its angles */
 
 /* A residue's logits: φ, ψ and χ1 to χ4 in bins of 10° from 0°; trans or cis for the peptide bond before it;
  * and its lDDT-Cα in bins of 4. */
@@ -113,7 +117,7 @@ HOST_DEVICE uint8_t bins_of_angle(float radians) {
     return (uint8_t)(((int)floorf(radians * (1 / BIN_ANGLE_STEP)) + ANGLE_BINS) % ANGLE_BINS);
 }
 
-HOST_DEVICE Bins bins_far(void) {
+HOST_DEVICE Bins bins_far() {
     Bins bins = {{BIN_FAR, BIN_FAR, BIN_FAR, BIN_FAR_PHI}};
     return bins;
 }

@@ -25,7 +25,7 @@ Chain chain_copy(const Chain *chain) {
 
 void chain_destroy(Chain *chain) {
     free(chain->residues);
-    *chain = (Chain){0};
+    *chain = (Chain){};
 }
 
 static Vec3 carbonyl_oxygen(const Vec3 *atoms, float torsion) {

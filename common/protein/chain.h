@@ -25,8 +25,8 @@ typedef struct {
 #define CHAIN_LOCAL_N vec3(-0.525f, 1.363f, 0)
 #define CHAIN_LOCAL_C vec3(1.526f, 0, 0)
 
-#define CHAIN_CARBONYL_LENGTH 1.231f
-#define CHAIN_TERMINAL_PSI (150 * PI / 180) /* nothing predicts the last residue's ψ */
+constexpr float CHAIN_CARBONYL_LENGTH = 1.231f;
+constexpr float CHAIN_TERMINAL_PSI = 150 * PI / 180; /* nothing predicts the last residue's ψ */
 
 /* Chain A, numbered from 1, without atoms. `sequence` holds RESIDUE_LETTERS only. */
 Chain chain_create(const char *sequence);

@@ -17,7 +17,7 @@ static const float PROPERTIES[BLOCK_FEATURES - BLOCK_HYDROPHOBIC][AMINO_ACIDS] =
 };
 
 void covariation_describe(const float *block, size_t stride, float sign, float *features) {
-    float squares[AMINO_ACIDS] = {0}, sizes[AMINO_ACIDS] = {0}, mixes[COUNT(PROPERTIES)][AMINO_ACIDS] = {0};
+    float squares[AMINO_ACIDS] = {}, sizes[AMINO_ACIDS] = {}, mixes[COUNT(PROPERTIES)][AMINO_ACIDS] = {};
     for (int a = 0; a < AMINO_ACIDS; a++)
         for (int b = 0; b < AMINO_ACIDS; b++) {
             float x = block[a * stride + b];
@@ -61,7 +61,7 @@ static void correct(float *feature, int length) {
 static void find_scales(float *features, int length, float scales[PAIR_DEPTH]) {
     enum { NEAREST = 3 };
     const double LEAST_SQUARE = 1e-12; /* so that rounding errors are not blown up where nothing varies */
-    double squares[PAIR_DEPTH] = {0}, count = 0;
+    double squares[PAIR_DEPTH] = {}, count = 0;
     for (int i = 0; i < length; i++)
         for (int j = 0; j <= i - NEAREST; j++, count++) {
             const float *pair = pair_at(features, length, i, j);

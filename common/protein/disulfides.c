@@ -54,8 +54,8 @@ static int cheapest_first(const void *first, const void *second) {
 }
 
 void disulfides_close(const Target *target, Pose *pose) {
-    Cysteine *cysteines = NULL;
-    Bridge *bridges = NULL;
+    Cysteine *cysteines = nullptr;
+    Bridge *bridges = nullptr;
     int count = 0, bridge_count = 0;
     for (int i = 0; i < pose->length; i++)
         if (pose->links[i].shape->letter == 'C')

@@ -127,6 +127,6 @@ char *doubt_plddt_curve(const Geometry *geometry) {
         known += !geometry_is_unknown(geometry, i * geometry->length + i);
     float share = (float)known / (float)geometry->length;
     return known == geometry->length
-               ? NULL
+               ? nullptr
                : text_format("0 %.1f %.1f %.1f 80 100", 20 * share, 40 * share, 30 + 30 * share);
 }

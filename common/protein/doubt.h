@@ -14,6 +14,6 @@ void doubt_homologue(Geometry *geometry, const Chain *target, const Chain *homol
  * together. */
 void doubt_bare_maps(Geometry *geometry, bool intervals, bool sharpness);
 
-/* The 'plddt_curve' that makes up for the residues that a geometry does not know, for free(); NULL if it knows
- * all. */
+/* The 'plddt_curve' that makes up for the residues that a geometry does not know, for free(); nullptr if it
+ * knows all. */
 char *doubt_plddt_curve(const Geometry *geometry);

@@ -39,7 +39,7 @@ void edits_open_intervals(Geometry *geometry) {
         }
     for (int i = 0; i < length; i++) {
         go_on(across, kept + i * length, painted, has_paint, length);
-        go_on(beyond, across, kept, NULL, length);
+        go_on(beyond, across, kept, nullptr, length);
         for (int j = 0, pair = i * length; j < length; j++, pair++)
             if (beyond[j] < FAR_STEPS && kept[pair] == FAR_STEPS && painted[pair] == FAR_STEPS)
                 low[pair] = MIN(low[pair], 1); /* 0 is for unknown pairs */

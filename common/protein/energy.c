@@ -87,7 +87,7 @@ double energy_of(const Target *target, const Weights *weights, Pose *pose, Overl
     double restraints = 0, atoms = 0;
     memset(pose->slopes, 0, pose->length * sizeof(Slopes));
 #pragma omp parallel if (pose->length >= SHORTEST_SHARED)
-#pragma omp master
+#pragma omp masked
     {
 #pragma omp task shared(restraints)
         restraints = restraints_energy(&target->restraints, pose, weights->restraints);

@@ -13,8 +13,8 @@ typedef struct {
 } Weights;
 
 /* The distances that make a disulfide, in Å. */
-#define DISULFIDE_LENGTH 2.033f
-#define DISULFIDE_SPAN 3.03f /* from CB to the other SG: an angle of 104° */
+constexpr float DISULFIDE_LENGTH = 2.033f;
+constexpr float DISULFIDE_SPAN = 3.03f; /* from CB to the other SG: an angle of 104° */
 
 /* Places the pose's atoms, gives its energy, and sets its slopes. */
 double energy_of(const Target *target, const Weights *weights, Pose *pose, Overlaps *overlaps);

@@ -14,7 +14,7 @@ const char *geometry_plane_name(Plane plane);
 int geometry_plane_most(Plane plane); /* its largest value */
 int geometry_pixel_step(Plane plane); /* grey levels per bin in an image */
 
-/* Which maps a list such as "dist,phi" names; NULL names all. False if it has another word. */
+/* Which maps a list such as "dist,phi" names; nullptr names all. False if it has another word. */
 #define GEOMETRY_MAP_NAMES "dist,omega,theta,phi"
 bool geometry_parse_maps(const char *text, bool maps[MAPS]);
 

@@ -30,13 +30,13 @@ static Relation relation_of(const Restraints *r, int from, int to) {
                               wide_get(from < to ? &run->back : &run->there, k),
                               vec3_unit(vec3(run->cosine[k], run->sine[k], 0))};
         }
-    return (Relation){0};
+    return (Relation){};
 }
 
 /* The line between the two Cβ, with the other's CA-Cβ beside it, makes the same frame in both residues' terms.
  */
 static void vote(Votes *votes, Vec3 cb, Rotation axes, Relation relation) {
-    Vec3 zero = {0}, line = rotation_apply(axes, relation.there);
+    Vec3 zero = {}, line = rotation_apply(axes, relation.there);
     Rotation own = rotation_of_backbone(axes.z, zero, line);
     Vec3 beside = vec3_along(vec3_scale(own.y, relation.omega.x), own.z, relation.omega.y);
     Rotation global = rotation_of_backbone(beside, zero, line);
@@ -53,7 +53,7 @@ void growth_start(const Restraints *r, uint64_t key, Placement *places) {
     const Rotation identity = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     LocalAnchor anchor = restraints_anchor();
     Votes *votes = NEW(Votes, r->length);
-    Vec3 cb = {0};
+    Vec3 cb = {};
     for (int i = (int)(random_bits(key, 0) % r->length); i >= 0;) {
         Rotation axes = identity;
         cb.x += LOOSE_STEP;

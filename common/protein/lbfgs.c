@@ -17,7 +17,7 @@ typedef struct {
 } History;
 
 WIDE_FUNCTION static float dot(const float *a, const float *b, int size) {
-    float sums[WIDE] = {0};
+    float sums[WIDE] = {};
     for (int first = 0; first < size; first += WIDE)
 #pragma omp simd
         for (int k = 0; k < WIDE; k++)
@@ -79,7 +79,7 @@ static float first_length(const Objective *o, const float *direction) {
 static bool search(const Objective *o, int size, const Point *from, const float *up, Point *to,
                    int *evaluations) {
     float slope = dot(from->gradient, up, size), length = first_length(o, up);
-    for (int tries = 0; slope > 0 && tries<MOST_TRIES && * evaluations> 0; tries++) {
+    for (int tries = 0; slope > 0 && tries < MOST_TRIES && *evaluations > 0; tries++) {
         along(to->x, from->x, up, -length, size);
         to->value = o->evaluate(o->context, to->x, to->gradient);
         --*evaluations;

@@ -57,7 +57,7 @@ float lddt(const Chain *native, const Chain *model, const int *partner, LddtAtom
     Pairs pairs = pairs_create(native->length * RESIDUE_MOST_ATOMS);
     int *starts = NEW(int, native->length + 1);
     for (int i = 0; i < native->length; i++) {
-        add_atoms(&pairs, &native->residues[i], partner[i] < 0 ? NULL : &model->residues[partner[i]], atoms);
+        add_atoms(&pairs, &native->residues[i], partner[i] < 0 ? nullptr : &model->residues[partner[i]], atoms);
         starts[i + 1] = pairs.count;
     }
     int *distances = NEW(int, pairs.count), *kept = NEW(int, pairs.count);

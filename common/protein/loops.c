@@ -72,7 +72,7 @@ void loops_lay(const Restraints *r, Placement *places) {
     for (int first = 0, end; first < r->length; first = end + 1) {
         for (end = first; end < r->length && restraints_is_loose(r, end);)
             end++;
-        Path path = end > first ? path_for(r, places, first, end) : (Path){0};
+        Path path = end > first ? path_for(r, places, first, end) : (Path){};
         for (int step = 1; step < path.steps; step++) {
             Placement *place = &places[first + step - 1];
             place->ca = point_on(&path, step);

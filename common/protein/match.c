@@ -8,7 +8,7 @@ void match_template(const Chain *query, const Chain *template, const int *partne
                     float *match) {
     int length = query->length, aligned = 0, identical = 0;
     for (int i = 0; i < length; i++) {
-        const Residue *other = partner[i] >= 0 ? &template->residues[partner[i]] : NULL;
+        const Residue *other = partner[i] >= 0 ? &template->residues[partner[i]] : nullptr;
         if (!other || !geometry_can_measure(other))
             continue;
         bool same = other->kind == query->residues[i].kind;

@@ -15,7 +15,7 @@ static const float DIVERSE_COVERAGE = 0.6f, DIVERSE_IDENTITY = 0.25f, DIVERSE_DI
 void msa_destroy(Msa *msa) {
     free(msa->rows);
     free(msa->weights);
-    *msa = (Msa){0};
+    *msa = (Msa){};
 }
 
 int msa_agreement(const Msa *msa, int row, int other) {
@@ -25,7 +25,7 @@ int msa_agreement(const Msa *msa, int row, int other) {
     const uint8_t *a = msa_row(msa, row), *b = msa_row(msa, other);
     int same = 0, i = 0;
     while (i + WIDTH <= msa->length) {
-        Bytes counts = {0}, x, y;
+        Bytes counts = {}, x, y;
         for (int end = MIN(i + RUN, msa->length); i + WIDTH <= end; i += WIDTH) {
             memcpy(&x, a + i, WIDTH);
             memcpy(&y, b + i, WIDTH);
@@ -52,7 +52,7 @@ typedef struct {
 /* Over the columns where `row` has a residue. */
 static Likeness likeness(const Msa *msa, int row, int other) {
     const uint8_t *a = msa_row(msa, row), *b = msa_row(msa, other);
-    Likeness sum = {0};
+    Likeness sum = {};
     for (int i = 0; i < msa->length; i++) {
         sum.covered += a[i] != MSA_GAP;
         sum.same += (a[i] != MSA_GAP) & (a[i] == b[i]);
@@ -73,7 +73,7 @@ void msa_filter(Msa *msa) {
 
 float msa_weigh(Msa *msa) {
     int depth = msa->depth, *alike = NEW(int, depth);
-#pragma omp parallel for schedule(dynamic, 16) reduction(+ : alike[:depth])
+#pragma omp parallel for schedule(dynamic, 16) reduction(+ : alike[ : depth])
     for (int row = 0; row < depth; row++)
         for (int other = 0; other < row; other++)
             if (msa_agreement(msa, row, other) >= SAME_IDENTITY * msa->length) {

@@ -51,7 +51,7 @@ void overlaps_destroy(Overlaps *overlaps) {
     free(overlaps->contacts);
     free(overlaps->bonds);
     free(overlaps->found_at);
-    *overlaps = (Overlaps){0};
+    *overlaps = (Overlaps){};
 }
 
 typedef struct {
@@ -60,7 +60,7 @@ typedef struct {
 } Ball;
 
 static Ball ball_around(const Vec3 *atoms, int count) {
-    Ball ball = {0};
+    Ball ball = {};
     for (int slot = 0; slot < count; slot++)
         ball.centre = vec3_along(ball.centre, atoms[slot], 1 / (float)count);
     for (int slot = 0; slot < count; slot++)
@@ -74,7 +74,7 @@ typedef struct {
     float radii[WIDE];
 } Balls;
 
-_Static_assert((int)SHAPE_MOST_ATOMS <= (int)WIDE, "a residue's atoms are tested at once");
+static_assert((int)SHAPE_MOST_ATOMS <= (int)WIDE, "a residue's atoms are tested at once");
 
 /* A bit for each of the first `count` balls that may have a contact with this one. */
 WIDE_PART unsigned touching(const Balls *balls, int count, Ball ball) {
@@ -191,7 +191,7 @@ double overlaps_hydrogen_bonds(const Overlaps *o, Pose *pose, float depth) {
 }
 
 int overlaps_count_deep(const Pose *pose) {
-    Overlaps o = {0};
+    Overlaps o = {};
     list_contacts(&o, pose);
     const Vec3 *atoms = (const Vec3 *)pose->atoms;
     int count = 0;

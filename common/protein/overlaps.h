@@ -4,7 +4,7 @@
 
 #include "protein/pose.h"
 
-#define OVERLAP_REACH 3.6f /* Å: no limit is longer */
+constexpr float OVERLAP_REACH = 3.6f; /* Å: no limit is longer */
 
 typedef struct {
     int first, second; /* among all of a pose's atoms */

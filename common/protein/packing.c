@@ -44,8 +44,8 @@ typedef struct {
 
 static Wells wells_of(const float knots[ANGLE_BINS], bool half_turn) {
     int bins = half_turn ? ANGLE_BINS / 2 : ANGLE_BINS;
-    bool taken[ANGLE_BINS] = {0};
-    Wells wells = {0};
+    bool taken[ANGLE_BINS] = {};
+    Wells wells = {};
     while (wells.count < MOST_WELLS) {
         int best = -1;
         for (int bin = 0; bin < bins; bin++)

@@ -84,10 +84,10 @@ static Certainty read_pair(const Reader *r, Geometry *geometry, int i, int j) {
     int pair = i * r->length + j;
     geometry->planes[PLANE_DIST][pair] = i == j ? BIN_FAR : distance_quantile(r, &votes, 0.5f);
     Certainty certainty = {distance_quantile(r, &votes, 0.25f), distance_quantile(r, &votes, 0.75f), 0};
-    float agreement[MAPS] = {0};
+    float agreement[MAPS] = {};
     for (Plane map = PLANE_OMEGA; map < MAPS; map++) {
         bool near = geometry->planes[PLANE_DIST][pair] < BIN_FAR;
-        votes = near ? votes_for(r, map, i, j) : (Votes){0};
+        votes = near ? votes_for(r, map, i, j) : (Votes){};
         geometry->planes[map][pair] =
             near ? angle_of(r, map, &votes, &agreement[map]) : geometry_plane_most(map);
     }

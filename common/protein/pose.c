@@ -24,7 +24,7 @@ void pose_destroy(Pose *pose) {
     free(pose->atoms);
     free(pose->gradient);
     free(pose->slopes);
-    *pose = (Pose){0};
+    *pose = (Pose){};
 }
 
 void pose_place(Pose *pose) {
@@ -55,7 +55,7 @@ static void pass_on_oxygen(Vec3 *own, Vec3 *next) {
 /* Sums inwards, so that each χ meets the force and the torque on all that it moves. */
 static void gather_residue(const Shape *shape, int count, const Vec3 *atoms, const Vec3 *gradient,
                            Slopes *slopes) {
-    Vec3 force = {0}, torque = {0}, ca = atoms[SLOT_CA];
+    Vec3 force = {}, torque = {}, ca = atoms[SLOT_CA];
     for (int slot = count - 1; slot >= 0; slot--) {
         if (slot > SLOT_CB && !shape->turns[slot]) { /* OXT */
             slopes->shift = vec3_add(slopes->shift, gradient[slot]);

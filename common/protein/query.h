@@ -13,13 +13,13 @@ typedef struct {
     Chain chain;                     /* without atoms */
     float (*profile)[RESIDUE_KINDS]; /* half bits */
 
-    /* These are NULL without a first pass. */
+    /* These are nullptr without a first pass. */
     uint8_t *states;
     Restraint *restraints;
     int *first_restraint; /* [length + 1] */
 } Query;
 
-/* `frequencies` [length, AMINO_ACIDS], as from msa_profile, and `geometry` may each be NULL. */
+/* `frequencies` [length, AMINO_ACIDS], as from msa_profile, and `geometry` may each be nullptr. */
 Query query_create(const char *sequence, const float *frequencies, const Geometry *geometry);
 void query_destroy(Query *query);
 

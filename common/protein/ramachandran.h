@@ -14,7 +14,7 @@ typedef enum {
     RAMACHANDRAN_CLASSES
 } RamachandranClass;
 
-#define RAMACHANDRAN_UNIT 0.25f
+constexpr float RAMACHANDRAN_UNIT = 0.25f;
 
 /* A row for each bin of φ, in that unit. */
 extern const uint8_t RAMACHANDRAN_TABLE[RAMACHANDRAN_CLASSES][ANGLE_BINS * ANGLE_BINS];

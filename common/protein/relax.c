@@ -75,7 +75,7 @@ static void add_side_chains(const Target *target, Trial *trial, float trust) {
 
 /* Moves the residues apart, or together. */
 static void swell(Pose *pose, float factor) {
-    Vec3 centre = {0};
+    Vec3 centre = {};
     for (int i = 0; i < pose->length; i++)
         centre = vec3_along(centre, pose->places[i].ca, 1 / (float)pose->length);
     for (int i = 0; i < pose->length; i++)
@@ -103,7 +103,7 @@ static double misfit_of(const Target *target, Pose *pose) {
 /* Makes the pose the trial's result. */
 static void accept(const Target *target, Trial *trial) {
     Decoy *decoy = &trial->decoy;
-    Overlaps overlaps = {0};
+    Overlaps overlaps = {};
     decoy->energy = energy_of(target, &HARD.weights, &trial->pose, &overlaps); /* one scale for all */
     overlaps_destroy(&overlaps);
     decoy->misfit = misfit_of(target, &trial->pose);

@@ -24,7 +24,7 @@ static const float NETWORK_SHARE = 0.75f, NETWORK_REACH = 3;
 
 static const float LEAST_NEAR = 0.5f; /* a run needs a pair this likely to be near, to have angles */
 
-LocalAnchor restraints_anchor(void) {
+LocalAnchor restraints_anchor() {
     Anchor anchor = bins_anchor(CHAIN_LOCAL_N, vec3(0, 0, 0), CHAIN_LOCAL_C);
     Vec3 z = vec3_unit(anchor.cb), x = vec3_unit(vec3_across(anchor.n, z));
     return (LocalAnchor){anchor.cb, {x, vec3_cross(z, x), z}};
@@ -143,7 +143,7 @@ bool restraints_create(Restraints *r, const float *summary, const Placement *net
     }
     for (int i = 0; i < length; i++)
         for (int run = i / WIDE; run < r->runs; run++) {
-            AngleRun *own = has_angles(summary, length, i, run) ? angles++ : NULL;
+            AngleRun *own = has_angles(summary, length, i, run) ? angles++ : nullptr;
             if (own)
                 *own = (AngleRun){run, .distances = distances};
             fill_run(r, summary, network, i, run, distances++, own);
@@ -157,5 +157,5 @@ void restraints_destroy(Restraints *r) {
     free(r->first_angles);
     free(r->shift_stiffness);
     free(r->turn_stiffness);
-    *r = (Restraints){0};
+    *r = (Restraints){};
 }

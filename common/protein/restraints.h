@@ -51,7 +51,7 @@ typedef struct {
     Rotation axes;
 } LocalAnchor;
 
-LocalAnchor restraints_anchor(void);
+LocalAnchor restraints_anchor();
 
 /* Gives the energy times `weight`, and adds to the pose's slopes. It reads the placements alone. */
 double restraints_energy(const Restraints *restraints, Pose *pose, float weight);

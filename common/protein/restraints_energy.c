@@ -112,7 +112,7 @@ WIDE_FUNCTION static double add_pairs(const Restraints *r, const Sites *sites, P
         if (i % parts != part)
             continue;
         Site own = site_at(&sites[first], k);
-        Pulls ours = {0};
+        Pulls ours = {};
         for (int run = first; run < r->runs; run++)
             add_distances(distances++, own, &sites[run], &ours, &pulls[run]);
         for (const AngleRun *run = r->angles + r->first_angles[i]; run < r->angles + r->first_angles[i + 1];
@@ -136,7 +136,7 @@ static void merge_pulls(Pulls *restrict sum, const Pulls *restrict part) {
 
 /* `pulls` has room for each part's runs, and the first part's end as the sum. */
 static double add_parts(const Restraints *r, const Sites *sites, Pulls *pulls, int parts) {
-    double energies[MOST_PARTS] = {0};
+    double energies[MOST_PARTS] = {};
     for (int part = 0; part < parts; part++) {
 #pragma omp task shared(energies) if (parts > 1)
         energies[part] = add_pairs(r, sites, pulls + part * r->runs, part, parts);

@@ -26,7 +26,7 @@ void search_destroy_hits(Hits *hits) {
     for (int k = 0; k < hits->count; k++)
         free(hits->items[k].threading.partner);
     free(hits->items);
-    *hits = (Hits){0};
+    *hits = (Hits){};
 }
 
 Hit search_hit(const Query *query, const Template *template, Threading threading, int64_t searched) {
@@ -138,7 +138,7 @@ static void shortlist(const Library *library, const Query *query, const Search *
                       const Candidate *candidates, int wanted, bool *listed) {
     for (int k = 0; wanted && k < library->count; k++) {
         const Template *template = &library->templates[candidates[k].index];
-        Hit hit = {0};
+        Hit hit = {};
         if (search->most_identity < 1)
             hit = search_hit(query, template, threading_by_profile(query, template), library->residues);
         if (hit.expect > MOST_EXPECTED || !search_is_too_alike(search, &hit)) {
@@ -169,7 +169,7 @@ static void shortlist_by_geometry(const Library *library, const Query *query, co
 static int best_hit_first(const void *first, const void *second) {
     const Hit *a = first, *b = second;
     float lead = a->threading.score - b->threading.score;
-    return lead != 0 ? (lead < 0) - (lead > 0) : (a->template > b->template) - (a->template <b->template);
+    return lead != 0 ? (lead < 0) - (lead > 0) : (a->template > b->template) - (a->template < b->template);
 }
 
 /* A hit is worth adding if it is nearly as good as each that is taken, or covers another part of the query. */
@@ -190,7 +190,7 @@ static Hits finalists(const Library *library, const Query *query, const Search *
     shortlist(library, query, search, candidates, BY_PROFILE, listed);
     if (query->states)
         shortlist_by_geometry(library, query, search, listed);
-    Hits all = {0};
+    Hits all = {};
     for (int k = 0; k < library->count; k++)
         if (listed[k])
             *APPEND(all.items, all.count) = (Hit){.template = &library->templates[k]};
@@ -214,7 +214,7 @@ void search_library(const Library *library, const Query *query, const Search *se
         if ((search_is_convincing(search, query, hit) || is_likely(search, library, hit)) &&
             !search_is_too_alike(search, hit) && adds_to(hits, hit, query->chain.length)) {
             *APPEND(hits->items, hits->count) = *hit;
-            hit->threading.partner = NULL;
+            hit->threading.partner = nullptr;
         }
     }
     search_destroy_hits(&all);

@@ -6,7 +6,7 @@
 
 enum { MOST_CHI = 4, SHAPE_MOST_ATOMS = RESIDUE_MOST_ATOMS + 1 };
 
-#define DEGREE (PI / 180)
+constexpr float DEGREE = PI / 180;
 
 /* The bond before a residue, and the distances across its two angles, in Å. */
 typedef struct {

@@ -11,7 +11,7 @@ static const double NEWTON_TOLERANCE = 1e-7;
 
 Pairs pairs_create(int capacity) {
     float *block = NEW(float, 6 * (size_t)capacity);
-    Pairs pairs = {0};
+    Pairs pairs = {};
     for (size_t axis = 0; axis < 3; axis++) {
         pairs.moving[axis] = block + axis * capacity;
         pairs.fixed[axis] = block + (3 + axis) * capacity;
@@ -21,7 +21,7 @@ Pairs pairs_create(int capacity) {
 
 void pairs_destroy(Pairs *pairs) {
     free(pairs->moving[0]);
-    *pairs = (Pairs){0};
+    *pairs = (Pairs){};
 }
 
 void pairs_add(Pairs *pairs, Vec3 moving, Vec3 fixed) {
@@ -132,7 +132,7 @@ static Rotation best_rotation(Vec3 x, Vec3 y, Vec3 z) {
 }
 
 Motion superpose(const Pairs *pairs, const float *weights) {
-    Moments moments = pairs->count ? moments_of(pairs, weights) : (Moments){0};
+    Moments moments = pairs->count ? moments_of(pairs, weights) : (Moments){};
     Rotation rotation = best_rotation(moments.x, moments.y, moments.z);
     return (Motion){rotation, vec3_sub(moments.fixed, rotation_apply(rotation, moments.moving))};
 }
@@ -147,7 +147,7 @@ WIDE_FUNCTION void superpose_squared_distances(const Pairs *pairs, Motion motion
 
 float superpose_rmsd(const Pairs *pairs) {
     float *squared = NEW(float, pairs->count);
-    superpose_squared_distances(pairs, superpose(pairs, NULL), squared);
+    superpose_squared_distances(pairs, superpose(pairs, nullptr), squared);
     double sum = 0;
     for (int k = 0; k < pairs->count; k++)
         sum += squared[k];

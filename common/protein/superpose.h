@@ -27,7 +27,7 @@ Pairs pairs_part(const Pairs *pairs, int first, int count); /* a view */
  * that is not -1. */
 void pairs_of_chains(Pairs *pairs, const Chain *fixed, const Chain *moving, const int *partner);
 
-/* The least-squares motion, which is never a reflection. `weights` may be NULL. */
+/* The least-squares motion, which is never a reflection. `weights` may be nullptr. */
 Motion superpose(const Pairs *pairs, const float *weights);
 
 void superpose_squared_distances(const Pairs *pairs, Motion motion, float *squared);

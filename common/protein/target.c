@@ -81,5 +81,5 @@ void target_destroy(Target *target) {
     free(target->links);
     free(target->leanings);
     free(target->network);
-    *target = (Target){0};
+    *target = (Target){};
 }

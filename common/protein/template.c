@@ -51,7 +51,7 @@ void template_destroy(Template *template) {
     free(template->id);
     free(template->symbols);
     free(template->backbone);
-    *template = (Template){0};
+    *template = (Template){};
 }
 
 Vec3 template_atom(const Template *template, int residue, int slot) {

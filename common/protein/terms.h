@@ -17,7 +17,7 @@ WIDE_PART Spring spring_of(Vec3 a, Vec3 b, float length, float stiffness) {
 
 /* Three atoms in a line have no torsion, and a gradient without bound that would stop the minimiser. So the
  * square of their plane's normal, about 3 Å⁴ in a sound chain, counts as at least this. */
-#define TORSION_LEAST_NORMAL 0.3f
+constexpr float TORSION_LEAST_NORMAL = 0.3f;
 
 typedef struct {
     float cosine, sine;

@@ -181,13 +181,13 @@ static TmScore try_fragments(Aligner *aligner, int i, int j, int count) {
     aligner->pairs.count = 0;
     for (int k = 0; k < count; k++)
         pairs_add(&aligner->pairs, ca(aligner->b, j + k), ca(aligner->a, i + k));
-    pair_up(aligner, superpose(&aligner->pairs, NULL), (Worth){1, loose_scale(aligner), 0, 0});
+    pair_up(aligner, superpose(&aligner->pairs, nullptr), (Worth){1, loose_scale(aligner), 0, 0});
     return tmscore_estimate(trial_pairs(aligner), aligner->search);
 }
 
 static void guess_by_fragments(Aligner *aligner, int count) {
     int n = aligner->a->length, m = aligner->b->length;
-    TmScore best[FRAGMENT_GUESSES] = {0};
+    TmScore best[FRAGMENT_GUESSES] = {};
     for (int i = 0; i + count <= n; i += DIVIDE_UP(n, FRAGMENT_STARTS))
         for (int j = 0; j + count <= m; j += DIVIDE_UP(m, FRAGMENT_STARTS)) {
             TmScore score = try_fragments(aligner, i, j, count);

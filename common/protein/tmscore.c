@@ -77,7 +77,7 @@ static bool choose(Climb *climb, float reach) {
 static void climb_from(Climb *climb, int first, int count, int fits) {
     float reach = CLAMP(climb->search.scale, LEAST_REACH, MOST_REACH);
     Pairs fragment = pairs_part(climb->pairs, first, count);
-    judge(climb, superpose(&fragment, NULL));
+    judge(climb, superpose(&fragment, nullptr));
     for (int fit = 1; fit < fits && choose(climb, fit == 1 ? reach - 1 : reach + 1); fit++)
         judge(climb, superpose(climb->pairs, climb->chosen));
 }

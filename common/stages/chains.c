@@ -56,7 +56,7 @@ static bool take_chain(Collector *c, const char *entry, const Chain *chain, Erro
         error_report("skipped: chain %s of %s has more than %d residues", chain->name, entry, LONGEST_CHAIN);
         return true;
     }
-    Record record = {0};
+    Record record = {};
     char *id = chain_record_id(entry, chain->name);
     record_set(&record, "id", "%s", id);
     free(id);
@@ -79,7 +79,7 @@ static bool take_file(Collector *c, const char *path, Error *error) {
     ReadResult result = reader.input ? READ_OK : READ_ERROR;
     bool going = true;
     while (going && result == READ_OK) {
-        Structure structure = {0};
+        Structure structure = {};
         result = structure_read(&reader, &structure, &cause);
         for (int k = 0; going && result == READ_OK && k < structure.count; k++)
             going = take_chain(c, structure.id, &structure.chains[k], error);
@@ -95,7 +95,7 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
 
 /* A file, or the structure files in and below a folder, in the order of their names. */
 static bool take_operand(Collector *c, const char *path, Error *error) {
-    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
+    FTS *walk = fts_open((char *[]){(char *)path, nullptr}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (!walk)
         return take_file(c, path, error);
     bool going = true;
@@ -131,5 +131,5 @@ int chains_run(const ChainSettings *settings) {
     going = going && release(&c, true, &error);
     record_destroy(&c.held);
     json_decref(c.seen);
-    return sink_close(&c.sink, going ? NULL : &error);
+    return sink_close(&c.sink, going ? nullptr : &error);
 }

@@ -28,20 +28,20 @@ static char *score_chains(const Chain *model, const Chain *native, const int *pa
     for (int i = 0; i < native->length; i++)
         confidence += partner[i] < 0 ? 0 : model->residues[partner[i]].confidence;
     return text_format("%.4f\t%.4f\t%.4f\t%.3f\t%.4f\t%.2f\t%d\t%d\t%.3f\t%d", score.tm, score.gdt_ts,
-                       lddt(native, model, partner, LDDT_CA, NULL), score.rmsd,
-                       lddt(native, model, partner, LDDT_ALL_ATOMS, NULL), confidence / paired, native->length,
-                       alignment.paired, alignment.identical / paired, MAX(rank, 1));
+                       lddt(native, model, partner, LDDT_CA, nullptr), score.rmsd,
+                       lddt(native, model, partner, LDDT_ALL_ATOMS, nullptr), confidence / paired,
+                       native->length, alignment.paired, alignment.identical / paired, MAX(rank, 1));
 }
 
 static char *compare_structures(const Structure *models, const Structure *natives,
                                 const ScoreSettings *settings, Error *error) {
     const Chain *model = structure_chain(models, settings->model_chain, error);
     if (!model)
-        return NULL;
-    int *forward = NEW(int, model->length), *partner = NULL;
+        return nullptr;
+    int *forward = NEW(int, model->length), *partner = nullptr;
     Alignment alignment;
     const Chain *native = convert_best_chain(natives, settings->chain, model, forward, &alignment, error);
-    char *fields = NULL;
+    char *fields = nullptr;
     if (!native) {
         error_prefix(error, "against %.80s", natives->id);
     } else if (settings->pairing == PAIRING_SEQUENCE && !align_is_significant(alignment)) {
@@ -86,12 +86,12 @@ static char *score_geometries(const Record *model, const Record *native) {
 char *compare_items(const Item *model, const Item *native, const ScoreSettings *settings, Error *error) {
     if (compare_header(model, native) == STRUCTURE_HEADER)
         return compare_structures(&model->structure, &native->structure, settings, error);
-    Record own = {0}, other = {0};
+    Record own = {}, other = {};
     bool sound = (settings->pairing == PAIRING_SEQUENCE ||
                   error_set(error, "--align structure needs two structures, not a geometry")) &&
                  convert_alone(model, settings->model_chain, &own, error) &&
                  convert_onto(native, settings->chain, &own, &other, error);
-    char *fields = sound ? score_geometries(&own, &other) : NULL;
+    char *fields = sound ? score_geometries(&own, &other) : nullptr;
     record_destroy(&own);
     record_destroy(&other);
     return fields;

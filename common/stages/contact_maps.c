@@ -15,7 +15,7 @@ char *contact_maps_weights(Error *error) {
 
 /* Copies the tensor's last `rank` axes into the record. */
 static void put(Context *c, Record *record, const char *name, Tensor t, int rank) {
-    Array array = {name, TYPE_F32, rank, {0}, NULL};
+    Array array = {name, TYPE_F32, rank, {}, nullptr};
     for (int axis = 0; axis < rank; axis++)
         array.shape[axis] = t.shape[AXES - rank + axis];
     if (!context_is_live(c))
@@ -43,8 +43,8 @@ static void run(Context *c, const ContactNetwork *network, const Family *family,
 static bool predict(Context *c, const ContactNetwork *network, const Msa *msa, bool keep, Record *record,
                     Error *error) {
     int length = msa->length;
-    Record scratch = {0};
-    Array features = {"covariation", TYPE_F32, 3, {length, length, PAIR_FEATURES}, NULL};
+    Record scratch = {};
+    Array features = {"covariation", TYPE_F32, 3, {length, length, PAIR_FEATURES}, nullptr};
     features.data = record_add(keep ? record : &scratch, features, error);
     float *query = NEW(float, length *AMINO_ACIDS);
     for (int i = 0; i < length; i++)

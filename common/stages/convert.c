@@ -18,9 +18,9 @@ static bool is_too_long(const Chain *chain, Error *error) {
 
 const Chain *convert_best_chain(const Structure *structure, const char *name, const Chain *like, int *partner,
                                 Alignment *alignment, Error *error) {
-    const Chain *first = structure_chain(structure, name, error), *best = NULL;
+    const Chain *first = structure_chain(structure, name, error), *best = nullptr;
     if (!first || is_too_long(like, error))
-        return NULL;
+        return nullptr;
     int *trial = NEW(int, like->length);
     for (const Chain *chain = first; chain < (name ? first + 1 : structure->chains + structure->count);
          chain++) {
@@ -99,9 +99,9 @@ static bool align_onto(const Item *item, const char *name, Record *record, Error
     Structure structure = is_structure ? item->structure : (Structure){.chains = &bare, .count = 1};
     int *partner = NEW(int, target.length);
     Alignment alignment;
-    Record own = {0};
+    Record own = {};
     const Chain *chain =
-        convert_best_chain(&structure, is_structure ? name : NULL, &target, partner, &alignment, error);
+        convert_best_chain(&structure, is_structure ? name : nullptr, &target, partner, &alignment, error);
     bool done = chain &&
                 (align_is_significant(alignment) ||
                  error_set(error, "its sequence is not like that of %.80s (the best alignment has E = %.2g)",

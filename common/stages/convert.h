@@ -4,12 +4,14 @@
 #include "protein/align.h"
 #include "stages/items.h"
 
-/* The structure's chain of that name or, for NULL, the one that is most like `like`, which gets its `partner`s.
+/* The structure's chain of that name or, for nullptr, the one that is most like `like`, which gets its
+ * `partner`s.
  */
 const Chain *convert_best_chain(const Structure *structure, const char *name, const Chain *like, int *partner,
                                 Alignment *alignment, Error *error);
 
-/* The item's own geometry. A structure gives that of the named chain or, for NULL, the first with a backbone.
+/* The item's own geometry. A structure gives that of the named chain or, for nullptr, the first with a
+ * backbone.
  */
 bool convert_alone(const Item *item, const char *chain, Record *geometry, Error *error);
 

@@ -130,14 +130,14 @@ static void scale_both_sides(const Problem *p, const float *factors) {
 static void couple_column(const Problem *p, int i) {
     enum { WIDE = 24 }; /* MSA_STATES, in whole vectors */
     size_t depth = p->depth;
-    float *by_state = NEW(float, depth *MSA_STATES), *blocks = NEW(float, (size_t)i *MSA_STATES *WIDE);
+    float *by_state = NEW(float, depth *MSA_STATES), *blocks = NEW(float, (size_t)i * MSA_STATES * WIDE);
     for (size_t n = 0; n < depth; n++) {
         float *restrict sums = by_state + msa_row(p->msa, n)[i] * depth;
         for (size_t m = 0; m < depth; m++)
             sums[m] += p->matrix[n * depth + m];
     }
     for (size_t m = 0; m < depth; m++) {
-        float part[WIDE] = {0};
+        float part[WIDE] = {};
         for (int a = 0; a < MSA_STATES; a++)
             part[a] = by_state[a * depth + m] / p->ridge;
         for (int j = 0; j < i; j++) {

@@ -5,7 +5,7 @@
 void decode_run(Session *s, const Job *in, Job *out) {
     Context *c = &s->context;
     Planes planes = op_planes(c, decoder_run(c, &s->model->decoder, job_get(c, in, "latent")));
-    Planes doubt = {0};
+    Planes doubt = {};
     for (Plane plane = MAPS; plane < PLANES; plane++)
         doubt.plane[plane] = job_get(c, in, diffuse_doubt_name(plane));
     bool sampled = tensor_given(doubt.plane[MAPS]);

@@ -20,7 +20,7 @@ const Option DIFFUSE_OPTIONS[] = {
      OPTION_REAL, SETTING(diffuse.guidance), .least = 1, .most = 100},
     {"noise", "FILE", "for Stable Diffusion: start from this file's one tensor", OPTION_TEXT,
      SETTING(diffuse.noise)},
-    {0},
+    {},
 };
 
 const char *diffuse_doubt_name(Plane plane) {

@@ -44,7 +44,7 @@ static Readiness load_model(Dispatcher *d, const Record *record) {
     if (backend->on_host)
         crew_wait(&d->batch.crew);
     pool_clear(&d->batch.pool);
-    Record wanted = {0};
+    Record wanted = {};
     record_copy_metadata(&wanted, record);
     kind_set(&wanted, (Kind)first_stage(settings, record));
     bool done = model_load(&d->session.model, settings, &wanted, backend, &later);
@@ -95,12 +95,12 @@ static void run_alone(Dispatcher *d, Piece piece, Digest request) {
         trim_arena(&d->session.context);
 }
 
-/* NULL if it must run alone. */
+/* nullptr if it must run alone. */
 static Context *pooled_context(Dispatcher *d, const Piece *piece) {
     Backend *backend = d->session.context.backend;
     double pairs = (double)piece->length * piece->length;
     if (!allows_company(d) || BYTES_PER_PAIR * (pairs + POOL_PAIRS) > (double)backend->free_memory(backend))
-        return NULL;
+        return nullptr;
     trim_arena(&d->session.context);
     return pool_take(&d->batch.pool, backend, pairs);
 }
@@ -124,7 +124,7 @@ void dispatch(Dispatcher *d, Piece piece) {
         return;
     }
     if (!d->session.context.backend->on_host) {
-        Context *pooled = model == MODEL_AS_BEFORE ? pooled_context(d, &piece) : NULL;
+        Context *pooled = model == MODEL_AS_BEFORE ? pooled_context(d, &piece) : nullptr;
         if (pooled)
             task_run_pooled(&d->batch, d->session.model, pooled, piece, row.request);
         else

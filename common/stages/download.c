@@ -13,8 +13,7 @@ typedef struct {
     curl_off_t before; /* bytes from earlier tries */
 } Transfer;
 
-static int on_progress(void *given, curl_off_t total, curl_off_t got, curl_off_t to_send, curl_off_t sent) {
-    (void)to_send, (void)sent;
+static int on_progress(void *given, curl_off_t total, curl_off_t got, curl_off_t, curl_off_t) {
     Transfer *transfer = given;
     progress_detail(transfer->progress, "%.0f of %.0f MB", 1e-6 * (double)(transfer->before + got),
                     1e-6 * (double)(transfer->before + total));

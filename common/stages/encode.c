@@ -8,9 +8,9 @@
 const Option ENCODE_OPTIONS[] = {
     {"range", "A-B", "take only residues A to B of each sequence", OPTION_RANGE, SETTING(encode.range),
      .least = 1, .most = 1e6},
-    {"keep-esm", NULL, "add ESM-2's outputs to the embedding", OPTION_FLAG, SETTING(encode.keep_esm)},
+    {"keep-esm", nullptr, "add ESM-2's outputs to the embedding", OPTION_FLAG, SETTING(encode.keep_esm)},
     {"cache", "DIR", "where tdf-fetch put the language model", OPTION_TEXT, SETTING(encode.cache)},
-    {0},
+    {},
 };
 
 static Tensor per_template(Tensor t, int length, int channels) {
@@ -35,13 +35,13 @@ static void add_language(Session *s, const Job *in, Job *out, Evidence *evidence
     Tensor odds = job_get(c, in, "odds");
     bool fuses = tensor_given(odds) && tensor_given(evidence->contacts) &&
                  has_hints(in->source, "hints_from", record_get(&model->fusion_file.record, "hints_from"));
-    evidence->language = adapter_run(c, &model->adapter, reading, fuses ? (Tensor){0} : odds);
+    evidence->language = adapter_run(c, &model->adapter, reading, fuses ? (Tensor){} : odds);
     if (fuses)
         evidence->language = fusion_run(
             c, &model->fusion, evidence->language,
             (Contacts){evidence->contacts, odds, job_get(c, in, "hint_single"), job_get(c, in, "hint_pair")});
     if (tensor_given(odds))
-        evidence->contacts = (Tensor){0};
+        evidence->contacts = (Tensor){};
     if (s->settings->encode.keep_esm) {
         job_put(c, out, "esm_hidden", reading.hidden, 2);
         job_put(c, out, "esm_maps", reading.maps, 3);
@@ -62,7 +62,7 @@ void encode_run(Session *s, const Job *in, Job *out) {
     } else if (has_hints(in->source, "hints_for", model->generator.digest.hex)) {
         evidence.language =
             (Language){.single = job_get(c, in, "hint_single"), .pair = job_get(c, in, "hint_pair")};
-        evidence.contacts = (Tensor){0}; /* the hints hold them, as these weights read them best */
+        evidence.contacts = (Tensor){}; /* the hints hold them, as these weights read them best */
     }
     Embedding embedding = encoder_run(c, &model->encoder, sequence, &evidence);
     job_put(c, out, "single", embedding.single, 2);

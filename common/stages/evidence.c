@@ -11,8 +11,8 @@
 const Option EVIDENCE_TOOL_OPTIONS[] = {
     {"output", "FILE", "write to FILE instead of stdout", OPTION_TEXT, SETTING(output), .letter = 'o'},
     {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, SETTING(threads), .least = 1, .most = 1024},
-    {"quiet", NULL, "say nothing but what went wrong", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "say nothing but what went wrong", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
+    {},
 };
 
 void evidence_destroy(EvidenceSettings *settings) {
@@ -24,13 +24,13 @@ char *evidence_path(const char *given, const Record *record, const char *const *
     struct stat status;
     if (stat(given, &status) != 0 || !S_ISDIR(status.st_mode))
         return text_copy(given);
-    Names names = {0};
-    char *stem = names_claim(&names, record_get(record, "id"), ""), *path = NULL;
+    Names names = {};
+    char *stem = names_claim(&names, record_get(record, "id"), ""), *path = nullptr;
     for (int k = 0; !path && endings[k / 2]; k++) {
         path = text_format("%s/%s%s%s", given, stem, endings[k / 2], k % 2 ? ".gz" : "");
         if (access(path, F_OK) != 0) {
             free(path);
-            path = NULL;
+            path = nullptr;
         }
     }
     free(stem);

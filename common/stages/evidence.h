@@ -22,6 +22,6 @@ extern const Option EVIDENCE_TOOL_OPTIONS[]; /* of tdf-msa and tdf-thread, which
 void evidence_destroy(EvidenceSettings *settings);
 
 /* `given` itself or, if that is a folder, its file that is named by the record's id and one of `endings` (up to
- * a NULL), gzipped or not. For free(). It is NULL if the folder has none. */
+ * a nullptr), gzipped or not. For free(). It is nullptr if the folder has none. */
 char *evidence_path(const char *given, const Record *record, const char *const *endings);
 void evidence_tell_missing(const char *folder, const Record *record);

@@ -10,7 +10,7 @@
 
 const Option EXPORT_OPTIONS[] = {
     EXPORT_ENTRIES(offsetof(Settings, exports)),
-    {0},
+    {},
 };
 
 bool exports_wanted(const ExportSettings *settings) {

@@ -8,7 +8,7 @@
 
 static bool write_in(const char *folder, const char *name, const char *ending,
                      bool (*write)(const char *, const Record *, Error *), const Record *record, Error *error) {
-    char *path = folder ? text_format("%s/%s%s", folder, name, ending) : NULL;
+    char *path = folder ? text_format("%s/%s%s", folder, name, ending) : nullptr;
     bool done = !path || write(path, record, error);
     free(path);
     return done;

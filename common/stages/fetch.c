@@ -30,11 +30,11 @@ static bool has_checksum(const char *path, const LanguageFile *wanted) {
     if (!file)
         return false;
     EVP_MD_CTX *state = EVP_MD_CTX_new();
-    unsigned char *chunk = NEW(unsigned char, CHUNK), digest[SHA256_HEX / 2] = {0};
-    EVP_DigestInit_ex(state, EVP_sha256(), NULL);
+    unsigned char *chunk = NEW(unsigned char, CHUNK), digest[SHA256_HEX / 2] = {};
+    EVP_DigestInit_ex(state, EVP_sha256(), nullptr);
     for (size_t count; (count = fread(chunk, 1, CHUNK, file)) > 0;)
         EVP_DigestUpdate(state, chunk, count);
-    EVP_DigestFinal_ex(state, digest, NULL);
+    EVP_DigestFinal_ex(state, digest, nullptr);
     char hex[SHA256_HEX + 1];
     for (int k = 0; k < COUNT(digest); k++)
         sprintf(hex + 2 * k, "%02x", digest[k]);
@@ -46,7 +46,7 @@ static bool has_checksum(const char *path, const LanguageFile *wanted) {
 
 /* A hard link outlives the original; between file systems a symbolic one must do. */
 static bool adopt(const char *found, const char *path, Error *error) {
-    char *whole = realpath(found, NULL);
+    char *whole = realpath(found, nullptr);
     unlink(path);
     bool linked = (whole && (link(whole, path) == 0 || symlink(whole, path) == 0)) ||
                   error_set(error, "cannot link %s to %s: %s", path, found, strerror(errno));
@@ -56,11 +56,11 @@ static bool adopt(const char *found, const char *path, Error *error) {
 
 static const char *variable(const char *name) {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }
 
 /* By the rules of the huggingface_hub library. */
-static char *hub_cache(void) {
+static char *hub_cache() {
     static const char *const PLACES[][2] = {{"HF_HUB_CACHE", ""},
                                             {"HUGGINGFACE_HUB_CACHE", ""},
                                             {"HF_HOME", "/hub"},
@@ -69,20 +69,20 @@ static char *hub_cache(void) {
     for (int k = 0; k < COUNT(PLACES); k++)
         if (variable(PLACES[k][0]))
             return text_format("%s%s", variable(PLACES[k][0]), PLACES[k][1]);
-    return NULL;
+    return nullptr;
 }
 
-/* Any snapshot will do, since the checksum decides. For free(); NULL if there is none. */
+/* Any snapshot will do, since the checksum decides. For free(); nullptr if there is none. */
 static char *find_in_hub_cache(const LanguageFiles *language, const LanguageFile *file) {
-    char *root = hub_cache(), *found = NULL;
+    char *root = hub_cache(), *found = nullptr;
     const char *slash = strchr(language->repository, '/');
     char *pattern =
         text_format("%s/models--%.*s--%s/snapshots/*/%s", root ? root : "", (int)(slash - language->repository),
                     language->repository, slash + 1, file->name);
-    glob_t matches = {0};
-    if (root && glob(pattern, 0, NULL, &matches) == 0)
+    glob_t matches = {};
+    if (root && glob(pattern, 0, nullptr, &matches) == 0)
         for (size_t k = 0; !found && k < matches.gl_pathc; k++)
-            found = has_checksum(matches.gl_pathv[k], file) ? text_copy(matches.gl_pathv[k]) : NULL;
+            found = has_checksum(matches.gl_pathv[k], file) ? text_copy(matches.gl_pathv[k]) : nullptr;
     globfree(&matches);
     free(pattern);
     free(root);
@@ -136,7 +136,7 @@ static bool obtain(Fetcher *fetcher, const LanguageFile *file, const char *path,
 }
 
 static bool is_ready(const LanguageFiles *language) {
-    Record prepared = {0}, original = {0};
+    Record prepared = {}, original = {};
     Error error;
     bool ready = language_open(language, true, true, &prepared, &error) &&
                  language_open(language, false, true, &original, &error);
@@ -166,7 +166,7 @@ static bool obtain_all(Fetcher *fetcher, Error *error) {
 
 bool fetch_language(const char *model, const Fetch *fetch, Error *error) {
     Fetcher fetcher = {fetch, .progress = progress_start(fetch->quiet)};
-    Record weights = {0};
+    Record weights = {};
     Digest digest;
     char *path = model_path(model, error);
     bool done = path && weights_open(path, &weights, &digest, error);

@@ -5,8 +5,8 @@
 
 typedef struct {
     const char
-        *from; /* a folder that has the files, or NULL to look in Hugging Face's cache and then download */
-    const char *cache; /* NULL for the default */
+        *from; /* a folder that has the files, or nullptr to look in Hugging Face's cache and then download */
+    const char *cache; /* nullptr for the default */
     bool quiet;
 } Fetch;
 

@@ -8,16 +8,16 @@ const Option FOLD_OPTIONS[] = {
      OPTION_CHOICE, SETTING(fold.format)},
     {"decoys", "N", "fold from N starts or more, and write the N of lowest energy (default 1)", OPTION_INTEGER,
      SETTING(fold.decoys), .least = 1, .most = MOST_DECOYS},
-    {"no-relax", NULL, "write the network's own backbone: loose bonds and no side chains", OPTION_FLAG,
+    {"no-relax", nullptr, "write the network's own backbone: loose bonds and no side chains", OPTION_FLAG,
      SETTING(fold.no_relax)},
-    {0},
+    {},
 };
 
 const char *fold_conflict(const FoldSettings *settings) {
     bool relaxes = !settings->no_relax && settings->format != MODEL_FORMAT_STREAM;
     return settings->decoys > 1 && !relaxes
                ? "decoys are made by relaxation, so --decoys does not go with --no-relax or --format stream"
-               : NULL;
+               : nullptr;
 }
 
 /* Sets the metadata that says what is to be made of the frames. */

@@ -19,7 +19,7 @@ typedef struct {
 
 extern const Option FOLD_OPTIONS[];
 
-/* Why the settings cannot go together, or NULL. */
+/* Why the settings cannot go together, or nullptr. */
 const char *fold_conflict(const FoldSettings *settings);
 
 void fold_run(Session *session, const Job *in, Job *out);

@@ -45,7 +45,7 @@ const char *geom_conflict(const GeomSettings *settings) {
         return "--maps takes some of " GEOMETRY_MAP_NAMES;
     if (!settings->into && !maps[PLANE_DIST])
         return "angles need distances: add dist to --maps, or name a geometry with --into";
-    return NULL;
+    return nullptr;
 }
 
 static bool release(Geom *geom, bool last, Error *error) {
@@ -91,10 +91,10 @@ static void tell(const Geom *geom, const Item *item, const Record *made) {
                      item->structure.count, chain);
     if (!geom->target_count)
         tell_of_gaps(item, made);
-    else if (identity && strtod(identity, NULL) < 1)
+    else if (identity && strtod(identity, nullptr) < 1)
         error_report("%.80s: %.80s is a homologue, %.0f%% identical over %.0f%% of the sequence",
-                     record_get(made, "id"), item_id(item), 100 * strtod(identity, NULL),
-                     100 * strtod(record_get(made, "coverage"), NULL));
+                     record_get(made, "id"), item_id(item), 100 * strtod(identity, nullptr),
+                     100 * strtod(record_get(made, "coverage"), nullptr));
 }
 
 static void allow_for_unknown(Record *record) {
@@ -105,10 +105,10 @@ static void allow_for_unknown(Record *record) {
     free(curve);
 }
 
-/* `target` is NULL for the item's own sequence. */
+/* `target` is nullptr for the item's own sequence. */
 static bool make(Geom *geom, const Item *item, const Record *target, Error *error) {
     const GeomSettings *settings = geom->settings;
-    Record record = {0};
+    Record record = {};
     bool made = target ? convert_onto(item, settings->chain, target, &record, error)
                        : convert_alone(item, settings->chain, &record, error);
     made = made && (planes_have_sequence(&record) ||
@@ -125,7 +125,7 @@ static bool make(Geom *geom, const Item *item, const Record *target, Error *erro
 }
 
 static bool put_error(Geom *geom, const Record *about, const char *cause, bool upstream, Error *error) {
-    Record record = {0};
+    Record record = {};
     record_copy_metadata(&record, about);
     if (cause)
         kind_make_error(&record, cause);
@@ -150,9 +150,9 @@ static bool make_for_id(Geom *geom, const Item *item, const char *id, Error *err
 static bool take(Geom *geom, const Item *item, Error *error) {
     const char *id = item_id(item);
     if (item_is_error(item))
-        return put_error(geom, &item->record, NULL, item->upstream, error);
+        return put_error(geom, &item->record, nullptr, item->upstream, error);
     if (!geom->target_count)
-        return make(geom, item, NULL, error);
+        return make(geom, item, nullptr, error);
     if (json_object_get(geom->places, id) || json_object_get(geom->places, item->stem))
         return make_for_id(geom, item, id, error) &&
                (text_equal(id, item->stem) || make_for_id(geom, item, item->stem, error));
@@ -167,23 +167,23 @@ static bool take(Geom *geom, const Item *item, Error *error) {
 static bool load_sequences(Geom *geom, Error *error) {
     bool done = sequences_read(geom->settings->sequence, &geom->targets, &geom->target_count, error);
     for (int k = 0; done && k < geom->target_count; k++)
-        done =
-            kind_of(&geom->targets[k]) != KIND_ERROR || put_error(geom, &geom->targets[k], NULL, false, error);
+        done = kind_of(&geom->targets[k]) != KIND_ERROR ||
+               put_error(geom, &geom->targets[k], nullptr, false, error);
     return done;
 }
 
 static bool load_geometries(Geom *geom, Error *error) {
     Items items = items_open((Texts){(const char *[]){geom->settings->into}, 1});
-    Item item = {0};
+    Item item = {};
     bool done = true;
     while (done && items_next(&items, &item)) {
         Record *target = APPEND(geom->targets, geom->target_count);
-        *target = (Record){0};
+        *target = (Record){};
         if (!item_is_structure(&item))
-            *target = item.record, item.record = (Record){0};
-        else if (!convert_alone(&item, NULL, target, error))
+            *target = item.record, item.record = (Record){};
+        else if (!convert_alone(&item, nullptr, target, error))
             kind_make_error(target, error->message);
-        done = kind_of(target) != KIND_ERROR || put_error(geom, target, NULL, item.upstream, error);
+        done = kind_of(target) != KIND_ERROR || put_error(geom, target, nullptr, item.upstream, error);
     }
     item_destroy(&item);
     items_close(&items);
@@ -207,7 +207,7 @@ static bool load_targets(Geom *geom, Error *error) {
 
 static bool take_all(Geom *geom, Error *error) {
     Items items = items_open(geom->settings->inputs);
-    Item item = {0};
+    Item item = {};
     bool done = true;
     while (done && items_next(&items, &item))
         done = take(geom, &item, error);
@@ -235,5 +235,5 @@ int geom_run(const GeomSettings *settings) {
     free(geom.used);
     record_destroy(&geom.held);
     names_destroy(&geom.export_names);
-    return sink_close(&geom.sink, ended ? NULL : &error);
+    return sink_close(&geom.sink, ended ? nullptr : &error);
 }

@@ -11,5 +11,5 @@ typedef struct {
     bool quiet;
 } GeomSettings;
 
-const char *geom_conflict(const GeomSettings *settings); /* what is wrong with the options, or NULL */
+const char *geom_conflict(const GeomSettings *settings); /* what is wrong with the options, or nullptr */
 int geom_run(const GeomSettings *settings);              /* gives the exit status */

@@ -20,9 +20,10 @@ bool hits_to_record(const Hits *hits, const Query *query, Record *record, Error 
     int count = hits->count, length = query->chain.length;
     if (!count)
         return true;
-    float *backbones = record_add(record, (Array){"template", TYPE_F32, 4, {count, length, 3, 3}, NULL}, error);
+    float *backbones =
+        record_add(record, (Array){"template", TYPE_F32, 4, {count, length, 3, 3}, nullptr}, error);
     float *match =
-        record_add(record, (Array){"match", TYPE_F32, 3, {count, length, MATCH_CHANNELS}, NULL}, error);
+        record_add(record, (Array){"match", TYPE_F32, 3, {count, length, MATCH_CHANNELS}, nullptr}, error);
     for (int k = 0; backbones && match && k < count; k++) {
         Chain chain = template_chain(hits->items[k].template);
         match_template(&query->chain, &chain, hits->items[k].threading.partner, backbones + k * length * 9,

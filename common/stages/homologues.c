@@ -24,7 +24,7 @@ enum { SHALLOW_DEPTH = 4 };
 const Option HOMOLOGUE_OPTIONS[] = {
     {"depth", "N", "rows of an alignment for ESM-2 to read, with the query (default 4, or 1 if it is deep)",
      OPTION_INTEGER, SETTING(encode.evidence.depth), .least = 1, .most = MSA_MOST_EMBEDDED},
-    {0},
+    {},
 };
 
 /* Cuts the alignment down to the sequence's columns. */
@@ -70,9 +70,9 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
     record_set(record, "msa_effective", "%.1f", effective);
     bool shallow = !remote && effective < DEEP * (float)msa->length;
     int depth = settings->depth ? settings->depth : shallow ? SHALLOW_DEPTH : 1;
-    Array rows = {"rows", TYPE_U8, 2, {depth, msa->length}, NULL};
+    Array rows = {"rows", TYPE_U8, 2, {depth, msa->length}, nullptr};
     float *profile =
-        record_add(record, (Array){"profile", TYPE_F32, 2, {msa->length, AMINO_ACIDS}, NULL}, error);
+        record_add(record, (Array){"profile", TYPE_F32, 2, {msa->length, AMINO_ACIDS}, nullptr}, error);
     if (!profile || !(rows.data = record_add(record, rows, error)))
         return false;
     msa_profile(msa, profile);
@@ -92,8 +92,8 @@ static bool add_evidence(const EvidenceSettings *settings, Msa *msa, Record *rec
 
 bool homologues_attach(const EvidenceSettings *settings, const char *path, Record *record, Error *error) {
     Input *input = input_open(path, error);
-    Msa msa = {0};
-    Record query = {0};
+    Msa msa = {};
+    Record query = {};
     bool done = input && msa_read(input, &msa, &query, error);
     if (done && !record_get(record, "sequence"))
         record_copy_metadata(record, &query);
@@ -130,7 +130,7 @@ static bool write_all(const Settings *settings, Record *queries, int count, Sink
 int homologues_run(const Settings *settings) {
     const char *sequences = settings->encode.evidence.msa_sequences;
     int wanted = MAX(settings->inputs.count, 1), count = sequences ? 0 : wanted;
-    Record *queries = sequences ? NULL : NEW(Record, count);
+    Record *queries = sequences ? nullptr : NEW(Record, count);
     machine_use_threads(settings->threads);
     Sink sink;
     Error error;
@@ -142,5 +142,5 @@ int homologues_run(const Settings *settings) {
     while (count)
         record_destroy(&queries[--count]);
     free(queries);
-    return sink_close(&sink, ended ? NULL : &error);
+    return sink_close(&sink, ended ? nullptr : &error);
 }

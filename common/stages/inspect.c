@@ -27,9 +27,9 @@ static bool are_pairs(Texts texts, bool both) {
 const char *inspect_conflict(const Inspection *inspection) {
     if (!are_pairs(inspection->changes, false) || !are_pairs(inspection->renames, true))
         return "--set takes KEY=VALUE, and --rename OLD=NEW";
-    int actions =
-        inspection->metadata + inspection->dump + writes_stream(inspection) + (inspection->reference != NULL);
-    return actions > 1 ? "choose one of --metadata, --dump, --select and --compare" : NULL;
+    int actions = inspection->metadata + inspection->dump + writes_stream(inspection) +
+                  (inspection->reference != nullptr);
+    return actions > 1 ? "choose one of --metadata, --dump, --select and --compare" : nullptr;
 }
 
 static bool listed(Texts wanted, const char *text) {
@@ -111,7 +111,7 @@ typedef struct {
 } Inspector;
 
 static bool compare(Inspector *inspector, const Record *record, Error *error) {
-    Record theirs = {0};
+    Record theirs = {};
     Arrival arrival;
     const char *path = inspector->inspection->reference;
     bool done =
@@ -142,7 +142,7 @@ static bool show(Inspector *inspector, int64_t number, const Record *record, Err
 
 static bool handle(Inspector *inspector, int64_t number, const Record *whole, bool upstream, bool last,
                    Error *error) {
-    Record record = {0};
+    Record record = {};
     bool failed = kind_of(whole) == KIND_ERROR, done = narrow(inspector->inspection, whole, &record, error);
     const Inspection *inspection = inspector->inspection;
     if (done && !failed)
@@ -160,14 +160,14 @@ static bool handle(Inspector *inspector, int64_t number, const Record *whole, bo
 
 /* It reads one chosen record ahead, to know which is the last. */
 static bool handle_all(Inspector *inspector, Chooser *chooser, Error *error) {
-    Record record = {0}, next = {0};
+    Record record = {}, next = {};
     Arrival arrival, next_arrival;
     bool more = choose(chooser, &next, &next_arrival), done = more || error_set(error, "no record matches");
     while (done && more) {
         int64_t number = chooser->number;
         record_destroy(&record);
         record = next;
-        next = (Record){0};
+        next = (Record){};
         arrival = next_arrival;
         more = choose(chooser, &next, &next_arrival);
         done = handle(inspector, number, &record, arrival.upstream, !more, error);
@@ -194,7 +194,7 @@ int inspect_run(const Inspection *inspection) {
     done = done && handle_all(&inspector, &chooser, &error);
     source_close(&chooser.source);
     source_close(&inspector.reference.source);
-    int status = sink_close(&inspector.sink, done ? NULL : &error);
+    int status = sink_close(&inspector.sink, done ? nullptr : &error);
     if (inspector.differences)
         error_report("%lld of the tensors differ from those of %s", (long long)inspector.differences,
                      reference);

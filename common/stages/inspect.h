@@ -19,5 +19,5 @@ typedef struct {
     double tolerance;
 } Inspection;
 
-const char *inspect_conflict(const Inspection *inspection); /* wrong usage, or NULL */
+const char *inspect_conflict(const Inspection *inspection); /* wrong usage, or nullptr */
 int inspect_run(const Inspection *inspection);              /* gives the exit status */

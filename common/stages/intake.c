@@ -10,16 +10,16 @@
 
 Piece piece_describe(const Piece *piece) {
     Piece copy = *piece;
-    copy.record = (Record){0};
+    copy.record = (Record){};
     record_copy_metadata(&copy.record, &piece->record);
-    copy.name = piece->name ? text_copy(piece->name) : NULL;
+    copy.name = piece->name ? text_copy(piece->name) : nullptr;
     return copy;
 }
 
 void piece_destroy(Piece *piece) {
     record_destroy(&piece->record);
     free(piece->name);
-    *piece = (Piece){0};
+    *piece = (Piece){};
 }
 
 /* Whether the record is the result of one sample. Threading starts afresh from each record. */
@@ -38,7 +38,7 @@ static bool follows(const Record *record, const Record *previous) {
 /* Reads the input's next record, and tells whether it begins a sequence. */
 static bool read_any(Intake *intake, Piece *piece) {
     const Settings *settings = intake->settings;
-    *piece = (Piece){0};
+    *piece = (Piece){};
     const Record *record = &piece->record;
     piece->arrival = source_read(&intake->source, &piece->record);
     intake->ended = piece->arrival.last;
@@ -86,12 +86,12 @@ static int own_shard(const Settings *settings) {
 }
 
 Intake intake_open(const Settings *settings) {
-    char *before = settings->first > STAGE_ENCODE ? stage_tools(STAGE_ENCODE, settings->first - 1) : NULL;
-    Intake intake = {settings, .advice = before ? text_format("FASTA goes through %s first", before) : NULL};
+    char *before = settings->first > STAGE_ENCODE ? stage_tools(STAGE_ENCODE, settings->first - 1) : nullptr;
+    Intake intake = {settings, .advice = before ? text_format("FASTA goes through %s first", before) : nullptr};
     free(before);
     intake.source = (Source){settings->inputs, .not_stream = intake.advice};
     bool plans = settings->shard.last > 1 || (settings->fold.outdir && !settings->quiet);
-    int64_t *costs = NULL, count = plans && can_read_twice(settings->inputs) ? survey(&intake, &costs) : 0;
+    int64_t *costs = nullptr, count = plans && can_read_twice(settings->inputs) ? survey(&intake, &costs) : 0;
     intake.shards = shards_create(MAX(settings->shard.last, 1), costs, count);
     for (int64_t k = 0; k < count; k++)
         intake.total += intake.shards.planned[k] == own_shard(settings);
@@ -122,7 +122,7 @@ static void begin_sequence(Intake *intake, const Piece *piece) {
     bool several = settings->diffuse.samples > 1 || settings->fold.decoys > 1 ||
                    record_integer(&piece->record, "samples", 1) > 1;
     free(intake->name);
-    intake->name = wanted && id ? names_reserve(&intake->names, id, several) : NULL;
+    intake->name = wanted && id ? names_reserve(&intake->names, id, several) : nullptr;
     if (intake->name && intake->is_ours)
         names_tell_change(id, "", intake->name);
 }
@@ -131,7 +131,7 @@ static bool read_ours(Intake *intake, Piece *piece) {
     while (!intake->ended) {
         if (read_any(intake, piece))
             begin_sequence(intake, piece);
-        piece->name = intake->name ? text_copy(intake->name) : NULL;
+        piece->name = intake->name ? text_copy(intake->name) : nullptr;
         if (intake->is_ours)
             return true;
         piece_destroy(piece);
@@ -142,7 +142,7 @@ static bool read_ours(Intake *intake, Piece *piece) {
 /* Only a shard reads ahead, to learn which record is its last: a pipe's next record may be minutes away. */
 bool intake_read(Intake *intake, Piece *piece) {
     *piece = intake->ahead;
-    intake->ahead = (Piece){0};
+    intake->ahead = (Piece){};
     if (!piece->sequence && !read_ours(intake, piece))
         return false;
     if (intake->shards.count > 1)

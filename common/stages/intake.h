@@ -12,7 +12,7 @@ typedef struct {
     int64_t sequence; /* its place in the whole input, from 1 */
     bool completes;   /* no later record belongs to it */
     bool is_whole;    /* nor did an earlier one */
-    char *name;       /* NULL if no files are wanted, or it has no id */
+    char *name;       /* nullptr if no files are wanted, or it has no id */
     int length;       /* 0 if that is not known */
     int64_t cost;
 } Piece;

@@ -17,7 +17,7 @@ void item_destroy(Item *item) {
     record_destroy(&item->record);
     structure_destroy(&item->structure);
     free(item->stem);
-    *item = (Item){0};
+    *item = (Item){};
 }
 
 bool item_is_structure(const Item *item) {
@@ -43,7 +43,7 @@ static int is_geometry_file(const struct dirent *file) {
 
 /* A folder stands for its structures or, if it has none, its geometries. */
 static bool add_folder(Items *items, const char *path) {
-    struct dirent **files = NULL;
+    struct dirent **files = nullptr;
     int count = scandir(path, &files, is_structure_file, alphasort);
     if (count == 0) {
         free(files);
@@ -61,7 +61,7 @@ static bool add_folder(Items *items, const char *path) {
 
 /* The images of one geometry count once, so that maps/ID.*.png is one operand. */
 static bool repeats_images(json_t *stems, const char *path) {
-    char *stem = access(path, F_OK) == 0 ? images_stem(path) : NULL;
+    char *stem = access(path, F_OK) == 0 ? images_stem(path) : nullptr;
     bool repeats = stem && json_object_get(stems, stem);
     if (stem)
         json_object_set_new_nocheck(stems, stem, json_true());
@@ -70,7 +70,7 @@ static bool repeats_images(json_t *stems, const char *path) {
 }
 
 Items items_open(Texts operands) {
-    Items items = {0};
+    Items items = {};
     json_t *stems = json_object();
     bool folders = false;
     for (int k = 0; k < MAX(operands.count, 1); k++) {
@@ -87,7 +87,7 @@ Items items_open(Texts operands) {
 
 static void close_input(Items *items) {
     input_close(items->input);
-    items->input = NULL;
+    items->input = nullptr;
 }
 
 void items_close(Items *items) {
@@ -95,7 +95,7 @@ void items_close(Items *items) {
     for (int k = 0; k < items->count; k++)
         free(items->paths[k]);
     free(items->paths);
-    *items = (Items){0};
+    *items = (Items){};
 }
 
 static bool follows(Input *input, const char *magic) {
@@ -112,7 +112,7 @@ static bool open_input(Items *items, const char *path, Error *error) {
         return error_set(error, "the folder %s has no .pdb, .cif, .ent, .dist.png, .npz or .tdf files", path);
     items->input = input_open(path, error);
     bool is_stream = items->input && safetensors_follows(items->input);
-    items->stream = (StreamReader){.input = is_stream ? items->input : NULL};
+    items->stream = (StreamReader){.input = is_stream ? items->input : nullptr};
     items->structures = (StructureReader){.input = items->input};
     return items->input;
 }

@@ -12,7 +12,7 @@ Job job_from_record(const Record *record) {
 }
 
 Job job_after(const Job *job) {
-    Job next = {0};
+    Job next = {};
     record_copy_metadata(&next.about, &job->about);
     return next;
 }
@@ -29,8 +29,8 @@ Tensor job_get(Context *c, const Job *job, const char *name) {
     for (int k = 0; k < job->count; k++)
         if (text_equal(job->tensors[k].array.name, name))
             return job->tensors[k].tensor;
-    const Array *array = job->source ? record_find(job->source, name) : NULL;
-    return array ? context_from_array(c, array) : (Tensor){0};
+    const Array *array = job->source ? record_find(job->source, name) : nullptr;
+    return array ? context_from_array(c, array) : (Tensor){};
 }
 
 void job_put_shaped(Context *c, Job *job, Tensor tensor, Array array) {
@@ -54,7 +54,7 @@ void job_keep(Context *c, const Job *job, Scope scope) {
 }
 
 Record job_to_record(Context *c, const Job *job) {
-    Record record = {0};
+    Record record = {};
     record_copy_metadata(&record, &job->about);
     for (const JobTensor *t = job->tensors; t < job->tensors + job->count; t++)
         context_to_record(c, t->tensor, t->array, &record);

@@ -44,7 +44,7 @@ static char *cache_folder(const char *given) {
         return text_copy(own);
     if (shared && *shared)
         return text_format("%s/tdfold", shared);
-    return home && *home ? text_format("%s/.cache/tdfold", home) : NULL;
+    return home && *home ? text_format("%s/.cache/tdfold", home) : nullptr;
 }
 
 bool language_locate(LanguageFiles *language, const Record *model, const char *cache, Error *error) {
@@ -69,7 +69,7 @@ void language_destroy(LanguageFiles *language) {
         free(language->files[k].name);
     free(language->files);
     free(language->folder);
-    *language = (LanguageFiles){0};
+    *language = (LanguageFiles){};
 }
 
 /* Joins the original files of weights in one record, whose `stamps` lists their sizes and times. */
@@ -79,8 +79,8 @@ static bool map_originals(const LanguageFiles *language, Record *weights, Error 
         if (!text_ends(language->files[k].name, ".safetensors"))
             continue;
         char *path = text_format("%s/%s", language->folder, language->files[k].name);
-        Record shard = {0};
-        struct stat status = {0};
+        Record shard = {};
+        struct stat status = {};
         stat(path, &status);
         record_set(weights, "stamps", "%s%lld@%lld.%09ld ", record_get_or(weights, "stamps", ""),
                    (long long)status.st_size, (long long)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
@@ -102,8 +102,8 @@ static bool map_originals(const LanguageFiles *language, Record *weights, Error 
 /* ESM-1b and ESM-1v have the same shapes, and other mathematics. */
 static bool read_heads(const LanguageFiles *language, int *heads, Error *error) {
     char *path = text_format("%s/config.json", language->folder);
-    json_t *config = json_load_file(path, 0, NULL);
-    const char *positions = NULL;
+    json_t *config = json_load_file(path, 0, nullptr);
+    const char *positions = nullptr;
     int dropout = 0, norm_before = json_is_true(json_object_get(config, "emb_layer_norm_before"));
     json_unpack(config, "{s:i, s:s, s:b}", "num_attention_heads", heads, "position_embedding_type", &positions,
                 "token_dropout", &dropout);
@@ -142,7 +142,7 @@ static bool add_rounded(Record *prepared, const Array *array, Error *error) {
 /* The file's time is set to the one in its header, so any later write shows without reading the file through.
  */
 static bool write_prepared(const char *path, Record *prepared, Error *error) {
-    struct timespec written = {.tv_sec = time(NULL) - 2}; /* a write within this second must differ too */
+    struct timespec written = {.tv_sec = time(nullptr) - 2}; /* a write within this second must differ too */
     record_set(prepared, "written", "%lld", (long long)written.tv_sec);
     weights_seal(prepared);
     if (!stream_save(prepared, path, error))
@@ -152,7 +152,7 @@ static bool write_prepared(const char *path, Record *prepared, Error *error) {
 }
 
 bool language_prepare(const LanguageFiles *language, Error *error) {
-    Record original = {0}, prepared = {0};
+    Record original = {}, prepared = {};
     int heads = 0;
     bool done = read_heads(language, &heads, error) && map_originals(language, &original, error);
     for (int k = 0; done && k < original.count; k++)
@@ -188,7 +188,7 @@ static bool open_originals(const LanguageFiles *language, const Record *prepared
 
 bool language_open(const LanguageFiles *language, bool prepared, bool thorough, Record *weights, Error *error) {
     char *path = text_format("%s/%s", language->folder, PREPARED);
-    Record own = {0};
+    Record own = {};
     bool done = safetensors_map(path, prepared ? weights : &own, error);
     if (done && !prepared)
         done = open_originals(language, &own, thorough, weights, error);

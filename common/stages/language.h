@@ -19,7 +19,7 @@ typedef struct {
     char *folder;
 } LanguageFiles;
 
-/* `cache` may be NULL, for $TDFOLD_CACHE, else tdfold in the user's cache folder. */
+/* `cache` may be nullptr, for $TDFOLD_CACHE, else tdfold in the user's cache folder. */
 bool language_locate(LanguageFiles *language, const Record *model, const char *cache, Error *error);
 void language_destroy(LanguageFiles *language);
 

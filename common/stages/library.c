@@ -27,7 +27,7 @@ static bool read_file(const char *path, ChainTaker *take, void *state, Error *er
     Source source = {{&path, 1}, .not_stream = "tdf-chains makes chain records from structure files"};
     bool sound = true;
     for (long number = 1, last = false; sound && !last; number++) {
-        Record record = {0};
+        Record record = {};
         Arrival arrival = source_read(&source, &record);
         const char *cause = record_get_or(&record, "error", "no cause is given");
         if (kind_of(&record) != KIND_ERROR)
@@ -65,7 +65,7 @@ void library_destroy(Library *library) {
     for (int k = 0; k < library->count; k++)
         template_destroy(&library->templates[k]);
     free(library->templates);
-    *library = (Library){0};
+    *library = (Library){};
 }
 
 /* An entry's code comes in either case, but a and A are two chains. */
@@ -74,5 +74,5 @@ const Template *library_find(const Library *library, const char *name) {
     for (const Template *t = library->templates; t < library->templates + library->count; t++)
         if (strncasecmp(t->id, name, code) == 0 && strcmp(t->id + code, name + code) == 0)
             return t;
-    return NULL;
+    return nullptr;
 }

@@ -13,5 +13,5 @@ bool library_read_chains(Texts paths, ChainTaker *take, void *state, Error *erro
 bool library_load(Library *library, Texts paths, Error *error);
 void library_destroy(Library *library);
 
-/* The chain that an HH-suite database calls `name`, or NULL. */
+/* The chain that an HH-suite database calls `name`, or nullptr. */
 const Template *library_find(const Library *library, const char *name);

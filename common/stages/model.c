@@ -17,7 +17,7 @@ static bool is_path(const char *name) {
 
 /* What records call the model that a user's NAME|PATH means. */
 static char *model_name(const char *given) {
-    char *whole = is_path(given) ? realpath(given, NULL) : NULL;
+    char *whole = is_path(given) ? realpath(given, nullptr) : nullptr;
     return whole ? whole : text_copy(given);
 }
 
@@ -25,7 +25,7 @@ char *model_path(const char *name, Error *error) {
     if (is_path(name))
         return text_copy(name);
     const char *own = getenv("TDFOLD_MODELS");
-    char *shipped = machine_beside_program("../share/tdfold/models"), *path = NULL;
+    char *shipped = machine_beside_program("../share/tdfold/models"), *path = nullptr;
     const char *folders[] = {own && *own ? own : shipped, shipped};
     for (int k = 0; k < COUNT(folders) && (!path || access(path, F_OK) != 0); k++) {
         free(path);
@@ -37,7 +37,7 @@ char *model_path(const char *name, Error *error) {
                   ", esm2-35m and base",
                   name, folders[0]);
         free(path);
-        path = NULL;
+        path = nullptr;
     }
     free(shipped);
     return path;
@@ -53,8 +53,9 @@ static LoraChoice parse_lora(const char *text, size_t length) {
     size_t word = strspn(text, "abcdefghijklmnopqrstuvwxyz");
     size_t start = word < length && text[word] == '=' ? word + 1 : 0;
     char *given = text_format("%.*s", (int)(length - start), text + start);
-    char *whole = text_equal(given, "none") ? NULL : realpath(given, NULL);
-    LoraChoice choice = {start ? text_format("%.*s", (int)word, text) : NULL, whole ? whole : text_copy(given)};
+    char *whole = text_equal(given, "none") ? nullptr : realpath(given, nullptr);
+    LoraChoice choice = {start ? text_format("%.*s", (int)word, text) : nullptr,
+                         whole ? whole : text_copy(given)};
     free(given);
     return choice;
 }
@@ -118,19 +119,19 @@ bool model_check_file(const ModelFile *file, Error *error) {
 
 char *model_folder_path(const char *name, Error *error) {
     char *own = model_is_folder(name) ? text_format("%s/", name) : model_path(name, error);
-    Record record = {0};
+    Record record = {};
     bool readable = own && (model_is_folder(own) || safetensors_map(own, &record, error));
     bool inside = record_find(&record, FOLDER_TENSOR);
     record_destroy(&record);
     if (readable && inside)
         return own;
-    const char *slash = readable ? strrchr(own, '/') : NULL;
+    const char *slash = readable ? strrchr(own, '/') : nullptr;
     char *beside = text_format("%.*sfolder%s", slash ? (int)(slash - own) + 1 : 0, slash ? own : "", ENDING);
     free(own);
     if (readable && access(beside, F_OK) == 0)
         return beside;
     free(beside);
-    return readable ? model_path("folder", error) : NULL;
+    return readable ? model_path("folder", error) : nullptr;
 }
 
 static bool load_stage(Model *model, Stage stage, const Settings *settings, Error *error) {
@@ -160,7 +161,7 @@ bool model_load(Model **current, const Settings *settings, const Record *record,
     for (Stage stage = (Stage)kind_of(record); stage <= settings->last; stage++) {
         if (!model->loaded[stage] && !load_stage(model, stage, settings, error)) {
             model_destroy(model);
-            *current = NULL;
+            *current = nullptr;
             return false;
         }
         model->loaded[stage] = true;

@@ -10,14 +10,14 @@
 #define DEFAULT_MODEL "esm2-650m"
 
 typedef struct {
-    char *path; /* NULL until it is open */
+    char *path; /* nullptr until it is open */
     Record record;
     Digest digest;
     Parameters parameters;
 } ModelFile;
 
 typedef struct {
-    char *slot; /* which of Stable Diffusion's five it is, or NULL */
+    char *slot; /* which of Stable Diffusion's five it is, or nullptr */
     char *path; /* or "none" */
 } LoraChoice;
 
@@ -28,7 +28,7 @@ struct Model {
     char *lora_list; /* the same, as records hold it: a line for each */
     Backend *backend;
     bool loaded[STAGES];
-    const Generator *kind; /* NULL until one of its stages is loaded */
+    const Generator *kind; /* nullptr until one of its stages is loaded */
     ModelFile generator, folder;
     Scl scl;
     Egnn egnn;
@@ -60,13 +60,13 @@ char *model_folder_path(const char *name, Error *error);
 /* The model that the settings or else the record name, with nothing open yet. */
 Model *model_create(const Settings *settings, const Record *record, Backend *backend);
 
-/* Makes `*current`, which may be NULL, the model that the settings or else the record name, with every stage
- * loaded that the record has still to pass. After a failure it is NULL. */
+/* Makes `*current`, which may be nullptr, the model that the settings or else the record name, with every stage
+ * loaded that the record has still to pass. After a failure it is nullptr. */
 bool model_load(Model **current, const Settings *settings, const Record *record, Backend *backend,
                 Error *error);
 void model_destroy(Model *model);
 
-/* For the generators. The first takes `path` over, and fails if it is NULL. */
+/* For the generators. The first takes `path` over, and fails if it is nullptr. */
 bool model_open_file(const Model *model, ModelFile *file, char *path, Error *error);
 bool model_check_file(const ModelFile *file, Error *error); /* after loading from it */
 void model_close_file(ModelFile *file);

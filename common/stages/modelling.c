@@ -79,5 +79,5 @@ void result_destroy(Result *result) {
     free(result->models);
     candidate_destroy(&result->network);
     target_destroy(&result->target);
-    *result = (Result){0};
+    *result = (Result){};
 }

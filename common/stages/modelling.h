@@ -15,7 +15,7 @@ typedef struct {
     Candidate network; /* the EGNN's backbone */
     Target target;     /* zero if the record is not to be relaxed */
     int count;
-    Candidate *models; /* from the lowest energy up; NULL until the result is finished */
+    Candidate *models; /* from the lowest energy up; nullptr until the result is finished */
 } Result;
 
 /* Quick. False is that record's own failure. */

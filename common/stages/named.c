@@ -15,16 +15,16 @@
 #include "stages/evidence.h"
 #include "stages/library.h"
 
-static const char *const REPORT_ENDINGS[] = {".hhr", NULL};
+static const char *const REPORT_ENDINGS[] = {".hhr", nullptr};
 
 static const float CLOSE_IDENTITY = 0.5f; /* above it, sequences alone align best */
 static const float SAME_PROTEIN = 0.9f;
 static const double LEAST_PROBABILITY = 50; /* percent */
 
-/* Where the chain's name starts in FILE:CHAIN, or NULL. */
+/* Where the chain's name starts in FILE:CHAIN, or nullptr. */
 static const char *chain_name(const char *given) {
-    const char *colon = access(given, F_OK) == 0 ? NULL : strrchr(given, ':');
-    return colon ? colon + 1 : NULL;
+    const char *colon = access(given, F_OK) == 0 ? nullptr : strrchr(given, ':');
+    return colon ? colon + 1 : nullptr;
 }
 
 char *named_structure_path(const char *given, const Record *record) {
@@ -39,14 +39,14 @@ char *named_report_path(const char *given, const Record *record) {
     return evidence_path(given, record, REPORT_ENDINGS);
 }
 
-/* `*chain` is one of the structure's, or NULL if a folder has no file for the record. */
+/* `*chain` is one of the structure's, or nullptr if a folder has no file for the record. */
 static bool load(const char *given, const Record *record, const Chain *query, Structure *structure,
                  Chain **chain, Error *error) {
     char *path = named_structure_path(given, record);
-    StructureReader reader = {.input = path ? input_open(path, error) : NULL};
+    StructureReader reader = {.input = path ? input_open(path, error) : nullptr};
     int *partner = NEW(int, query->length);
     Alignment alignment;
-    *chain = NULL;
+    *chain = nullptr;
     if (reader.input && structure_read(&reader, structure, error) == READ_OK) {
         *chain = (Chain *)convert_best_chain(structure, chain_name(given), query, partner, &alignment, error);
         if (!*chain)
@@ -74,7 +74,7 @@ static bool is_pipe(const char *given, const Record *record) {
 bool named_is_remote(const char *given, const Record *record) {
     if (is_pipe(given, record)) /* a look would use it up */
         return true;
-    Structure structure = {0};
+    Structure structure = {};
     Chain query = chain_create(record_get(record, "sequence")), *chain;
     int *partner = NEW(int, query.length);
     Error later; /* named_template reports it */
@@ -100,7 +100,7 @@ static Hit align_named(const Query *query, const Template *template, const Chain
 
 bool named_template(const char *given, const Record *record, const Query *query, const Chain *native,
                     Template *template, Hit *hit, Error *error) {
-    Structure structure = {0};
+    Structure structure = {};
     Chain *chain;
     bool sound = load(given, record, &query->chain, &structure, &chain, error);
     if (!chain && sound)
@@ -121,12 +121,12 @@ bool named_template(const char *given, const Record *record, const Query *query,
 }
 
 bool named_native(const char *given, const Record *record, Chain *native, Error *error) {
-    Structure structure = {0};
+    Structure structure = {};
     Chain *chain;
     *native = chain_create(record_get(record, "sequence"));
     bool sound = load(given, record, native, &structure, &chain, error);
     int *partner = NEW(int, native->length);
-    Alignment alignment = chain ? align_chains(native, chain, partner) : (Alignment){0};
+    Alignment alignment = chain ? align_chains(native, chain, partner) : (Alignment){};
     if (chain && !(align_is_significant(alignment) && alignment.identical >= SAME_PROTEIN * alignment.paired &&
                    alignment.paired >= SHORTEST_CHAIN))
         sound = error_set(error, "%s is not this sequence's structure: %d of its %d residues match", given,
@@ -161,16 +161,16 @@ static bool check_report(const Hhr *hhr, const Record *record, int *cut, Error *
 }
 
 /* A report counts a template's unresolved residues too, so its row is found in the chain by sequence. Gives the
- * partners, or NULL if the chain is another protein. */
+ * partners, or nullptr if the chain is another protein. */
 static int *follow(const HhrHit *hit, const Template *template, int cut, int length) {
     char *letters = NEW(char, strlen(hit->template) + 1), *end = letters;
     for (const char *letter = hit->template; *letter; letter++)
         if (*letter != '-')
             *end++ = *letter;
     Chain row = chain_create(letters), chain = template_chain(template);
-    int *in_chain = NEW(int, row.length), *partner = NULL;
+    int *in_chain = NEW(int, row.length), *partner = nullptr;
     Alignment alignment =
-        row.length && row.length <= LONGEST_CHAIN ? align_chains(&row, &chain, in_chain) : (Alignment){0};
+        row.length && row.length <= LONGEST_CHAIN ? align_chains(&row, &chain, in_chain) : (Alignment){};
     if (align_is_significant(alignment) && alignment.identical >= SAME_PROTEIN * alignment.paired)
         partner = memset(NEW(int, length), -1, length * sizeof(int));
     for (int k = 0, i = hit->first - cut, a = 0; partner && hit->query[k]; k++) {
@@ -189,12 +189,12 @@ static int *follow(const HhrHit *hit, const Template *template, int cut, int len
 static bool take_hits(const Hhr *hhr, int cut, const Query *query, const Library *library, const Search *search,
                       Hits *hits, Error *error) {
     int found = 0, absent = 0;
-    const char *example = NULL;
+    const char *example = nullptr;
     for (const HhrHit *h = hhr->hits; h < hhr->hits + hhr->count && hits->count < search->most_hits; h++) {
         if (h->probability < LEAST_PROBABILITY)
             continue;
         const Template *template = library_find(library, h->name);
-        int *partner = template ? follow(h, template, cut, query->chain.length) : NULL;
+        int *partner = template ? follow(h, template, cut, query->chain.length) : nullptr;
         if (!partner) {
             example = absent++ ? example : h->name;
             continue;
@@ -219,7 +219,7 @@ static bool take_hits(const Hhr *hhr, int cut, const Query *query, const Library
 bool named_by_report(const char *given, const Record *record, const Query *query, const Library *library,
                      const Search *search, Hits *hits, Error *error) {
     char *path = named_report_path(given, record);
-    Hhr hhr = {0};
+    Hhr hhr = {};
     int cut;
     bool sound =
         !path || (hhr_read(path, &hhr, error) && ((check_report(&hhr, record, &cut, error) &&

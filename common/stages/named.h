@@ -10,7 +10,7 @@
 bool named_template(const char *given, const Record *record, const Query *query, const Chain *native,
                     Template *template, Hit *hit, Error *error);
 
-/* The file that `given` means for a record, for free(); NULL if a folder has none. */
+/* The file that `given` means for a record, for free(); nullptr if a folder has none. */
 char *named_structure_path(const char *given, const Record *record);
 char *named_report_path(const char *given, const Record *record);
 

@@ -69,7 +69,7 @@ static json_int_t measure(const Outdir *outdir, const Row *row) {
 /* Gives the size that the files had, or 0 if there is no sound stamp. */
 static json_int_t read_stamp(const Outdir *outdir, Row *row) {
     char *path = stamp_path(outdir, row->name);
-    json_t *stamp = json_load_file(path, 0, NULL);
+    json_t *stamp = json_load_file(path, 0, nullptr);
     const char *request = "";
     json_int_t bytes = 0;
     if (json_unpack(stamp, "{s:s, s:i, s:F, s:F, s:I}", "request", &request, "models", &row->models,

@@ -9,7 +9,7 @@
 
 /* What became of one sequence. */
 typedef struct {
-    char *id, *name, *error; /* each may be NULL */
+    char *id, *name, *error; /* each may be nullptr */
     int length, models;
     double plddt, seconds; /* the best model's mean; all the work's */
     Digest request;        /* empty if a rerun must do it again */

@@ -46,10 +46,10 @@ static bool open_pair(Model *model, Error *error) {
 static bool adapt_language(Model *model, const Lora *lora, const char *cache, Error *error) {
     Record *originals = &model->adapted_language;
     Lora part = lora_part(lora, ESM_LAYERS, true);
-    bool done = !part.record.count ||
-                ((originals->count ||
-                  language_load(model->name, &model->generator.record, cache, false, originals, NULL, error)) &&
-                 lora_merge(&part, originals, "", error));
+    bool done =
+        !part.record.count || ((originals->count || language_load(model->name, &model->generator.record, cache,
+                                                                  false, originals, nullptr, error)) &&
+                               lora_merge(&part, originals, "", error));
     for (int k = 0; done && k < originals->count; k++)
         if (lora_adapts(&part, originals->arrays[k].name))
             record_borrow(&model->language.record, originals->arrays[k]);
@@ -77,7 +77,7 @@ static bool load_fusion(Model *model, Error *error) {
         return false;
     if (!text_equal(record_get(&file->record, "fusion_for"), model->generator.digest.hex)) {
         model_close_file(file);
-        *file = (ModelFile){0};
+        *file = (ModelFile){};
         return true;
     }
     fusion_load(&model->fusion, &file->parameters);

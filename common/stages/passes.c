@@ -12,7 +12,7 @@
 const Option PASS_OPTIONS[] = {
     {"msa", "FILE|DIR", "the sequence's alignment, or DIR/ID.a3m for each", OPTION_TEXT,
      SETTING(encode.evidence.msa)},
-    {0},
+    {},
 };
 
 static bool add_alignment(Session *s, Record *record, Error *error) {
@@ -29,8 +29,7 @@ static bool add_alignment(Session *s, Record *record, Error *error) {
     return done;
 }
 
-static bool keep_copy(void *receiver, Record *record, bool is_result, bool last_sample, Error *error) {
-    (void)is_result, (void)last_sample;
+static bool keep_copy(void *receiver, Record *record, bool, bool, Error *error) {
     record_copy_metadata(receiver, record);
     for (const Array *array = record->arrays; array < record->arrays + record->count; array++) {
         void *data = record_add(receiver, *array, error);
@@ -63,7 +62,7 @@ static bool repeats_first_pass(const Settings *settings, const Delivery *deliver
 
 static Outcome run_threaded(Session *s, Threader *threader, Record *record, const Delivery *delivery,
                             Error *error) {
-    Record geometry = {0}, threaded = {0};
+    Record geometry = {}, threaded = {};
     bool makes_first = kind_of(record) == KIND_SEQUENCE && threader_wants_geometry(threader, record);
     Outcome outcome = makes_first ? first_pass(s, record, &geometry, error) : OUTCOME_DONE;
     Record *known = makes_first ? &geometry : record;
@@ -88,11 +87,11 @@ static Outcome run(Session *s, Threader *threader, Record *record, const Deliver
 }
 
 static char **files(const EvidenceSettings *settings, const Record *record, int *count) {
-    char **paths = NULL;
+    char **paths = nullptr;
     int n = 0;
     if (settings->msa) {
         *APPEND(paths, n) = evidence_path(settings->msa, record, MSA_ENDINGS);
-        *APPEND(paths, n) = contact_maps_weights(&(Error){0});
+        *APPEND(paths, n) = contact_maps_weights(&(Error){});
     }
     if (settings->hhr)
         *APPEND(paths, n) = named_report_path(settings->hhr, record);

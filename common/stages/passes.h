@@ -19,7 +19,7 @@ typedef struct Passes {
     Outcome (*run)(Session *session, Threader *threader, Record *record, const Delivery *delivery,
                    Error *error);
 
-    /* The paths of the record's own evidence, with NULL where a folder has none. All is for free(). */
+    /* The paths of the record's own evidence, with nullptr where a folder has none. All is for free(). */
     char **(*files)(const EvidenceSettings *settings, const Record *record, int *count);
 } Passes;
 

@@ -83,7 +83,7 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
         if (is_result || (stage == STAGE_DECODE && run->delivery->wants_geometry))
             done = hand_over(s, &next, run, is_result, is_last, error);
         done = done && (is_result || advance(s, stage + 1, &next, scope, run, is_last, error));
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
         job_destroy(&next);
     }
     return done;
@@ -91,7 +91,7 @@ static bool advance(Session *s, Stage stage, const Job *job, Scope spent, const 
 
 Outcome pipeline_run(Session *s, Record *record, const Delivery *delivery, Error *error) {
     Stage first = (Stage)kind_of(record);
-    const char *named = s->settings->model ? NULL : record_get(record, "model");
+    const char *named = s->settings->model ? nullptr : record_get(record, "model");
     if (!s->shares_model && !model_load(&s->model, s->settings, record, s->context.backend, error))
         return named ? OUTCOME_FAILED : OUTCOME_FATAL;
     if (!check_digest(s->model, record, first, error))

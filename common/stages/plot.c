@@ -19,7 +19,7 @@ typedef struct {
 
 const char *plot_prepare(PlotSettings *settings) {
     bool maps[MAPS], named = settings->output && !text_equal(settings->output, "-");
-    const char *dot = named ? strrchr(settings->output, '.') : NULL;
+    const char *dot = named ? strrchr(settings->output, '.') : nullptr;
     for (FigureFormat format = 0; dot && format < FIGURE_FORMATS && settings->format == FIGURE_FORMATS;
          format++) {
         char *name = options_choice_name(FIGURE_FORMAT_NAMES, format);
@@ -32,7 +32,7 @@ const char *plot_prepare(PlotSettings *settings) {
         settings->format = FIGURE_PNG;
     if (settings->maps && settings->show == SHOW_PLDDT)
         return "--maps does not go with --show plddt";
-    return geometry_parse_maps(settings->maps, maps) ? NULL : "--maps takes some of " GEOMETRY_MAP_NAMES;
+    return geometry_parse_maps(settings->maps, maps) ? nullptr : "--maps takes some of " GEOMETRY_MAP_NAMES;
 }
 
 static bool too_many(Error *error) {
@@ -45,7 +45,7 @@ static bool too_many(Error *error) {
 static bool gather_from(Plot *plot, Texts operands, Error *error) {
     const char *id = plot->settings->id;
     Items items = items_open(operands);
-    Item item = {0};
+    Item item = {};
     bool sound = true;
     int before = plot->count;
     while (sound && items_next(&items, &item)) {
@@ -56,7 +56,7 @@ static bool gather_from(Plot *plot, Texts operands, Error *error) {
             sound = error_set(error, "%.80s%s%s", is_named ? item_id(&item) : "", is_named ? ": " : "",
                               record_get_or(&item.record, "error", ""));
         else if ((sound = plot->count < FIGURE_MOST_MODELS || too_many(error)))
-            plot->items[plot->count++] = item, item = (Item){0};
+            plot->items[plot->count++] = item, item = (Item){};
     }
     item_destroy(&item);
     items_close(&items);
@@ -96,7 +96,7 @@ static char *label_of(const Plot *plot, int k) {
 static bool draw_maps(Plot *plot, Figure *figure, Error *error) {
     if (plot->count > 2)
         return too_many(error);
-    Record records[2] = {0};
+    Record records[2] = {};
     const char *name = plot->settings->chain;
     bool sound = convert_alone(&plot->items[0], name, &records[0], error) &&
                  (plot->count == 1 || convert_onto(&plot->items[1], name, &records[0], &records[1], error));
@@ -118,7 +118,7 @@ static bool draw_maps(Plot *plot, Figure *figure, Error *error) {
 static const Chain *confident_chain(Item *item, const char *name, Error *error) {
     if (!item_is_structure(item)) {
         error_set(error, "a geometry has no pLDDT; fold it with tdf-scl | tdf-fold");
-        return NULL;
+        return nullptr;
     }
     const Chain *chain = structure_chain(&item->structure, name, error);
     float least = 0, most = 0;
@@ -129,7 +129,7 @@ static const Chain *confident_chain(Item *item, const char *name, Error *error) 
     if (!chain || (least == 0 && most > 0 && most <= 100))
         return chain;
     error_set(error, "its B-factors are not pLDDT; --show maps draws its geometry");
-    return NULL;
+    return nullptr;
 }
 
 static bool draw_plddt(Plot *plot, Figure *figure, Error *error) {

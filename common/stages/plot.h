@@ -15,7 +15,7 @@ typedef struct {
     int dpi;
 } PlotSettings;
 
-/* Settles the format. Gives what is wrong with the options, or NULL. */
+/* Settles the format. Gives what is wrong with the options, or nullptr. */
 const char *plot_prepare(PlotSettings *settings);
 
 bool plot_run(const PlotSettings *settings, Error *error);

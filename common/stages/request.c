@@ -26,7 +26,7 @@ static void add_text(Digest *digest, const char *text) {
 }
 
 static void add_metadata(Digest *digest, const Record *record) {
-    for (const char *key = NULL; (key = record_next_key(record, key));)
+    for (const char *key = nullptr; (key = record_next_key(record, key));)
         if (!is_among(IDLE_METADATA, key)) {
             add_text(digest, key);
             add_text(digest, record_get(record, key));
@@ -35,18 +35,18 @@ static void add_metadata(Digest *digest, const Record *record) {
 
 /* By its bytes, not its time: a job that copies its inputs to a node must still find its work done. */
 static void add_file(Digest *digest, const char *path) {
-    struct stat status = {0};
+    struct stat status = {};
     bool regular = !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode);
     int descriptor = regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     void *bytes =
-        descriptor < 0 ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        descriptor < 0 ? MAP_FAILED : mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (descriptor >= 0)
         close(descriptor);
     if (bytes == MAP_FAILED) {
-        *digest = (Digest){0};
+        *digest = (Digest){};
         return;
     }
-    Record file = {0};
+    Record file = {};
     record_own(&file, (Storage){bytes, status.st_size});
     record_borrow(&file, (Array){"bytes", TYPE_U8, 1, {status.st_size}, bytes});
     add_text(digest, weights_digest(&file).hex);
@@ -87,7 +87,7 @@ Digest request_of_record(Digest digest, const Settings *settings, const Record *
         add_text(&digest, model->fusion_file.digest.hex);
     int count = 0;
     char **paths =
-        settings->passes ? settings->passes->files(&settings->encode.evidence, record, &count) : NULL;
+        settings->passes ? settings->passes->files(&settings->encode.evidence, record, &count) : nullptr;
     for (int k = 0; k < count; k++) {
         if (paths[k])
             add_file(&digest, paths[k]);

@@ -24,7 +24,7 @@ static int surest_first(const void *first, const void *second) {
 
 bool results_write(const Results *results, Row *row, Result *finished, int count, Error *error) {
     qsort(finished, count, sizeof(Result), surest_first);
-    Candidate **models = NULL;
+    Candidate **models = nullptr;
     row->models = 0;
     row->plddt = round(100 * (double)chain_mean_confidence(&finished[0].models[0].chain)) / 100;
     for (int sample = 0; sample < count; sample++)
@@ -46,7 +46,7 @@ static void drop_sequence(Results *results) {
     free(results->row.id);
     free(results->row.name);
     free(results->row.error);
-    results->row = (Row){0};
+    results->row = (Row){};
     results->sequence = 0;
 }
 
@@ -64,7 +64,7 @@ bool results_turn_to(Results *results, const Piece *piece, Error *error) {
     bool done = results_end_sequence(results, error);
     results->sequence = piece->sequence;
     results->row = (Row){text_copy(record_get_or(&piece->record, "id", "")),
-                         .name = piece->name ? text_copy(piece->name) : NULL, .length = piece->length};
+                         .name = piece->name ? text_copy(piece->name) : nullptr, .length = piece->length};
     return done;
 }
 

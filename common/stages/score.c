@@ -43,14 +43,14 @@ static void index_native(Scorer *scorer, const char *name, int place) {
 static void load_natives(Scorer *scorer) {
     Items items = items_open((Texts){(const char *[]){scorer->settings->natives}, 1});
     Error unused;
-    for (Item item = {0}; items_next(&items, &item);) {
+    for (Item item = {}; items_next(&items, &item);) {
         if (item_is_error(&item)) {
             sink_fail(&scorer->sink, &item.record, item.upstream, false, &unused);
             continue;
         }
         *APPEND(scorer->natives, scorer->native_count) = (Native){item, false};
         index_native(scorer, item_id(&item), scorer->native_count - 1);
-        item = (Item){0};
+        item = (Item){};
     }
     for (int k = 0; k < scorer->native_count; k++)
         if (!json_object_get(scorer->places, scorer->natives[k].item.stem))
@@ -64,12 +64,12 @@ static Native *native_of(Scorer *scorer, const Item *model) {
         return &scorer->natives[0];
     json_t *place = json_object_get(scorer->places, item_id(model));
     place = place ? place : json_object_get(scorer->places, model->stem);
-    return place ? &scorer->natives[json_integer_value(place)] : NULL;
+    return place ? &scorer->natives[json_integer_value(place)] : nullptr;
 }
 
 static void match(Scorer *scorer, Line *line) {
-    Native *native = item_is_error(&line->model) ? NULL : native_of(scorer, &line->model);
-    line->native = native ? &native->item : NULL;
+    Native *native = item_is_error(&line->model) ? nullptr : native_of(scorer, &line->model);
+    line->native = native ? &native->item : nullptr;
     if (native)
         native->used = true;
     else if (!item_is_error(&line->model))
@@ -78,7 +78,7 @@ static void match(Scorer *scorer, Line *line) {
 
 static bool write_line(Scorer *scorer, Line *line, Error *error) {
     FILE *file = scorer->sink.output.file;
-    const char *header = line->fields ? compare_header(&line->model, line->native) : NULL;
+    const char *header = line->fields ? compare_header(&line->model, line->native) : nullptr;
     if (header && !scorer->header)
         fputs(scorer->header = header, file);
     if (header && header != scorer->header)
@@ -94,8 +94,9 @@ static bool score_batch(Scorer *scorer, Line *lines, int count, Error *error) {
 #pragma omp parallel for schedule(dynamic) if (count > 1)
     for (int k = 0; k < count; k++) {
         Error cause;
-        lines[k].fields =
-            lines[k].native ? compare_items(&lines[k].model, lines[k].native, scorer->settings, &cause) : NULL;
+        lines[k].fields = lines[k].native
+                              ? compare_items(&lines[k].model, lines[k].native, scorer->settings, &cause)
+                              : nullptr;
         if (lines[k].native && !lines[k].fields)
             kind_make_error(&lines[k].model.record, cause.message);
     }
@@ -110,7 +111,7 @@ static bool score_batch(Scorer *scorer, Line *lines, int count, Error *error) {
 
 static void report_unused(const Scorer *scorer) {
     int unused = 0;
-    const Item *first = NULL;
+    const Item *first = nullptr;
     for (const Native *native = scorer->natives; native < scorer->natives + scorer->native_count; native++)
         if (!native->used && !native->item.lone && native->item.structure.rank <= 1 && !unused++)
             first = &native->item;
@@ -121,7 +122,7 @@ static void report_unused(const Scorer *scorer) {
 
 static bool score_all(Scorer *scorer, Error *error) {
     Items items = items_open((Texts){(const char *[]){scorer->settings->models}, 1});
-    Line lines[BATCH] = {0};
+    Line lines[BATCH] = {};
     bool done = true;
     for (int count = BATCH; done && count == BATCH;) {
         for (count = 0; count < BATCH && items_next(&items, &lines[count].model); count++)
@@ -146,5 +147,5 @@ int score_run(const ScoreSettings *settings) {
         item_destroy(&scorer.natives[k].item);
     free(scorer.natives);
     json_decref(scorer.places);
-    return sink_close(&scorer.sink, ended ? NULL : &error);
+    return sink_close(&scorer.sink, ended ? nullptr : &error);
 }

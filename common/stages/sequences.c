@@ -19,7 +19,7 @@ bool sequences_read(const char *path, Record **records, int *count, Error *error
     bool sound = true;
     for (bool last = false; sound && !last;) {
         Record *record = APPEND(*records, *count);
-        *record = (Record){0};
+        *record = (Record){};
         last = source_read(&source, record).last;
         sound = check(path, record, error);
     }

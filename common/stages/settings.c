@@ -26,13 +26,13 @@ const Option COMMON_OPTIONS[] = {
     {"precision", PRECISION_NAMES, "rounded products (default), or exact ones", OPTION_CHOICE,
      SETTING(precision)},
     {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, SETTING(threads), .least = 1, .most = 1024},
-    {"quiet", NULL, "show no progress", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "show no progress", OPTION_FLAG, SETTING(quiet), .letter = 'q'},
+    {},
 };
 
 const Option BATCH_OPTIONS[] = {
-    {"overwrite", NULL, "predict again what the --outdir already has", OPTION_FLAG, SETTING(overwrite)},
+    {"overwrite", nullptr, "predict again what the --outdir already has", OPTION_FLAG, SETTING(overwrite)},
     {"shard", "I/N", "do only part I of N parts of like cost, counted from 1", OPTION_PART, SETTING(shard),
      .least = 1, .most = MOST_SHARDS},
-    {0},
+    {},
 };

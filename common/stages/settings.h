@@ -16,7 +16,7 @@ typedef enum { STAGE_ENCODE, STAGE_DIFFUSE, STAGE_DECODE, STAGE_SCL, STAGE_FOLD,
 typedef struct {
     Stage first, last;           /* the stages to run */
     bool resumes;                /* a record that has passed some of them goes through the rest */
-    const struct Passes *passes; /* tdf-predict's; else NULL */
+    const struct Passes *passes; /* tdf-predict's; else nullptr */
     Exporter *exporter;          /* for a tool that has EXPORT_OPTIONS */
     Texts inputs;
     Range shard; /* I and N, or zeros */

@@ -44,7 +44,7 @@ Shards shards_create(int count, const int64_t *costs, int64_t known) {
 void shards_destroy(Shards *shards) {
     free(shards->loads);
     free(shards->planned);
-    *shards = (Shards){0};
+    *shards = (Shards){};
 }
 
 int shards_assign(Shards *shards, int64_t sequence, int64_t cost) {

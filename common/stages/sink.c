@@ -18,7 +18,7 @@ static void *watch(void *sink) {
         continue;
     if (events[0].revents & POLLERR)
         kill(getpid(), SIGPIPE);
-    return NULL;
+    return nullptr;
 }
 
 static bool goes_to_pipe(const Sink *sink) {
@@ -29,7 +29,7 @@ static bool goes_to_pipe(const Sink *sink) {
 void sink_watch(Sink *sink) {
     if (sink->is_watched || !goes_to_pipe(sink) || (sink->stop = eventfd(0, EFD_CLOEXEC)) < 0)
         return;
-    sink->is_watched = pthread_create(&sink->watcher, NULL, watch, sink) == 0;
+    sink->is_watched = pthread_create(&sink->watcher, nullptr, watch, sink) == 0;
     if (!sink->is_watched)
         close(sink->stop);
 }
@@ -38,7 +38,7 @@ void sink_stop_watching(Sink *sink) {
     if (!sink->is_watched)
         return;
     eventfd_write(sink->stop, 1);
-    pthread_join(sink->watcher, NULL);
+    pthread_join(sink->watcher, nullptr);
     close(sink->stop);
     sink->is_watched = false;
 }

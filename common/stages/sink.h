@@ -17,7 +17,7 @@ typedef struct {
     bool is_watched;
 } Sink;
 
-/* `path` may be NULL, for stdout. A stream is refused if it would go to a terminal. */
+/* `path` may be nullptr, for stdout. A stream is refused if it would go to a terminal. */
 bool sink_open(Sink *sink, const char *path, bool is_stream, Error *error);
 
 /* While a sink is watched, the process gets its SIGPIPE as soon as the pipe's reader is gone, and not at the
@@ -31,6 +31,6 @@ bool sink_put(Sink *sink, Record *record, bool last, Error *error);
 /* The same for an error record, which it reports unless it is an earlier tool's. */
 bool sink_fail(Sink *sink, Record *record, bool upstream, bool last, Error *error);
 
-/* Gives the exit status. `lost` is why the run stopped early, or NULL. A file is put in place only if the run
- * ended and something worked, so a run that fails outright leaves an older result alone. */
+/* Gives the exit status. `lost` is why the run stopped early, or nullptr. A file is put in place only if the
+ * run ended and something worked, so a run that fails outright leaves an older result alone. */
 int sink_close(Sink *sink, const Error *lost);

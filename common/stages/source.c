@@ -9,7 +9,7 @@
 
 void source_close(Source *source) {
     input_close(source->input);
-    source->input = NULL;
+    source->input = nullptr;
 }
 
 static bool open_next(Source *source, Error *error) {

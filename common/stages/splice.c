@@ -47,7 +47,7 @@ bool splice_into(Record *record, const Record *base, const char *residues, const
     Geometry part = kind_geometry(record);
     Chain chain = chain_create(record_get(record, "sequence"));
     bool *chosen = NEW(bool, chain.length), chosen_maps[MAPS];
-    Record spliced = {0};
+    Record spliced = {};
     record_copy_metadata(&spliced, record);
     record_set(&spliced, "spliced", "%s of %s", maps ? maps : "all maps", residues ? residues : "all residues");
     bool done = geometry_parse_maps(maps, chosen_maps) && numbering_apply(record, &chain, error) &&

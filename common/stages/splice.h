@@ -3,7 +3,7 @@
 
 #include "formats/record.h"
 
-/* Each option is NULL for all. `residues` reads "1-80,95,100-120", in the base's numbers, and `maps`
+/* Each option is nullptr for all. `residues` reads "1-80,95,100-120", in the base's numbers, and `maps`
  * "dist,phi". */
 bool splice_are_residues(const char *residues);
 

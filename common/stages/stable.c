@@ -61,7 +61,7 @@ void stable_diffuse(Session *s, const Job *in, Job *out) {
 /* [MAPS, side, 3 * side], a map at a time, which is all the memory that it needs. */
 static Tensor paint(Context *c, const Stable *model, Tensor latent) {
     int side = model->latent_side;
-    Tensor latents = from_planes(c, latent, MAPS, side), images = {0};
+    Tensor latents = from_planes(c, latent, MAPS, side), images = {};
     for (int map = 0; map < MAPS; map++) {
         Tensor image = vae_decode(c, &model->vae, view_slice(latents, 0, map * side, side));
         if (map == 0)
@@ -81,7 +81,7 @@ void stable_decode(Session *s, const Job *in, Job *out) {
     context_require(c, op_has_shape(images, TYPE_F32, MAPS, side, 3 * side), "images");
     Array shape = {"images", .rank = 4, .shape = {MAPS, side, side, 3}};
     job_put_shaped(c, out, images, shape);
-    Record host = {0};
+    Record host = {};
     context_to_record(c, images, shape, &host);
     Geometry geometry = {.length = length};
     for (Plane plane = 0; plane < PLANES && context_is_live(c); plane++) {

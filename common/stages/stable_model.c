@@ -34,7 +34,7 @@ static int whole_number(const CheckpointPart *part, const char *key, int n, int 
 
 /* The place of the key's value in `choices`, which reads "a|b|c". Without the key it is the first. */
 static bool choice(const CheckpointPart *part, const char *key, const char *choices, int *value, Error *error) {
-    const char *text = checkpoint_text(part, key, NULL);
+    const char *text = checkpoint_text(part, key, nullptr);
     *value = 0;
     return !text || options_parse_choice(choices, text, value) ||
            error_set(error, "%s: '%s' must be one of %s", part->path, key, choices);
@@ -94,7 +94,7 @@ static const char *lora_slot_name(int slot) {
 
 /* Each is in the folder's lora/, unless the user names another, or none. */
 static bool open_loras(Stable *s, const Model *model, Error *error) {
-    const char *chosen[STABLE_LORAS] = {0};
+    const char *chosen[STABLE_LORAS] = {};
     for (int k = 0; k < model->lora_count; k++) {
         int slot = 0;
         while (slot < STABLE_LORAS && !text_equal(model->loras[k].slot, lora_slot_name(slot)))
@@ -121,18 +121,18 @@ static bool open_loras(Stable *s, const Model *model, Error *error) {
 static bool open_stable(Model *model, Error *error) {
     Stable *s = model->stable = NEW(Stable, 1);
     const char *folder = model->name;
-    s->parameters = parameters_create(model->backend, NULL);
+    s->parameters = parameters_create(model->backend, nullptr);
     model->generator.path = text_copy(folder);
     char *own = text_format("%s/%s", folder, OWN_CONFIG);
     bool has_own = access(own, F_OK) == 0;
     free(own);
-    if (!checkpoint_open(&s->scheduler, folder, "scheduler/scheduler_config.json", NULL, error))
+    if (!checkpoint_open(&s->scheduler, folder, "scheduler/scheduler_config.json", nullptr, error))
         return error_prefix(error, "a model that is a folder must be a diffusers checkpoint");
     bool done =
         checkpoint_open(&s->text, folder, "text_encoder/config.json", "text_encoder/model", error) &&
         checkpoint_open(&s->denoiser, folder, "unet/config.json", "unet/diffusion_pytorch_model", error) &&
         checkpoint_open(&s->decoder, folder, "vae/config.json", "vae/diffusion_pytorch_model", error) &&
-        (!has_own || checkpoint_open(&s->own, folder, OWN_CONFIG, NULL, error)) &&
+        (!has_own || checkpoint_open(&s->own, folder, OWN_CONFIG, nullptr, error)) &&
         checkpoint_expect(&s->text, TEXT_EXPECTED, error) &&
         checkpoint_expect(&s->denoiser, DENOISER_EXPECTED, error) &&
         checkpoint_expect(&s->decoder, DECODER_EXPECTED, error) &&
@@ -151,14 +151,14 @@ static bool open_stable(Model *model, Error *error) {
 static bool load_maps(Stable *s, Error *error) {
     bool done = true;
     for (Plane map = 0; done && map < MAPS; map++) {
-        Record merged = {0};
+        Record merged = {};
         for (int k = 0; k < s->denoiser.weights.count; k++)
             record_borrow(&merged, s->denoiser.weights.arrays[k]);
         done = !s->loras[map].path || lora_merge(&s->loras[map], &merged, ".transformer_blocks.0.attn", error);
         s->parameters.record = &merged;
         if (done)
             stable_unet_load_map(&s->unet, &s->parameters, map);
-        s->parameters.record = NULL;
+        s->parameters.record = nullptr;
         record_destroy(&merged);
     }
     return done;

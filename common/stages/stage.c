@@ -25,7 +25,7 @@ Job stage_run(Session *s, Stage stage, const Job *job, int sample) {
 
 char *stage_tools(Stage first, Stage last) {
     char *name = options_choice_name(STAGE_NAMES, first),
-         *rest = first < last ? stage_tools(first + 1, last) : NULL;
+         *rest = first < last ? stage_tools(first + 1, last) : nullptr;
     char *tools = text_format("tdf-%s%s%s", name, rest ? " | " : "", rest ? rest : "");
     free(name);
     free(rest);

@@ -212,7 +212,7 @@ void task_run_here(Batch *batch, Session *session, Piece piece, Digest request) 
         return;
     }
     crew_wait(&batch->crew);
-    finish(NULL, task);
+    finish(nullptr, task);
 }
 
 static void compute_and_finish(Member *member, void *given) {
@@ -268,6 +268,6 @@ void task_skip(Batch *batch, Piece piece, const Row *finished) {
     Task *task = create(batch, piece_describe(&piece), FATE_SKIPPED);
     piece_destroy(&piece);
     task->row = *finished;
-    task->row.name = NULL;
+    task->row.name = nullptr;
     crew_start(&batch->crew, 0, finish, task);
 }

@@ -33,7 +33,7 @@ const Option THREADER_OPTIONS[] = {
      EVIDENCE(native)},
     {"report", "FILE", "write a table of the chosen templates", OPTION_TEXT, EVIDENCE(report)},
     {"alignments", "DIR", "write their alignments as DIR/ID.templates.a3m", OPTION_TEXT, EVIDENCE(alignments)},
-    {0},
+    {},
 };
 
 bool threader_is_wanted(const EvidenceSettings *settings) {
@@ -50,7 +50,7 @@ const char *threader_conflict(const EvidenceSettings *s) {
         return "there are more --template options than --max-templates allows";
     if (text_equal(s->report, "-"))
         return "--report takes a file, as stdout is for the results";
-    return NULL;
+    return nullptr;
 }
 
 bool threader_open(Threader *threader, const Settings *settings, Error *error) {
@@ -98,18 +98,18 @@ static void make_query(Task *task) {
     const char *sequence = record_get(record, "sequence");
     size_t length = strlen(sequence);
     const Array *profile = record_find(record, "profile");
-    float *frequencies = profile ? NEW(float, length *AMINO_ACIDS) : NULL;
+    float *frequencies = profile ? NEW(float, length *AMINO_ACIDS) : nullptr;
     if (profile)
         array_to_floats(profile, 0, length * AMINO_ACIDS, frequencies);
-    Geometry geometry = kind_of(record) == KIND_GEOMETRY ? kind_geometry(record) : (Geometry){0};
-    uint8_t *planes = task->native.length ? NEW(uint8_t, PLANES * length * length) : NULL;
+    Geometry geometry = kind_of(record) == KIND_GEOMETRY ? kind_geometry(record) : (Geometry){};
+    uint8_t *planes = task->native.length ? NEW(uint8_t, PLANES * length * length) : nullptr;
     if (planes) {
         geometry.length = (int)length;
         for (Plane plane = 0; plane < PLANES; plane++)
             geometry.planes[plane] = planes + plane * length * length;
         geometry_of_chain(&geometry, &task->native);
     }
-    task->query = query_create(sequence, frequencies, geometry.length ? &geometry : NULL);
+    task->query = query_create(sequence, frequencies, geometry.length ? &geometry : nullptr);
     free(planes);
     free(frequencies);
 }
@@ -127,7 +127,7 @@ static bool refuse(const char *given, const Task *task, const Hit *hit, Error *e
 }
 
 static bool take_named(const char *given, Task *task, Template *template, Error *error) {
-    Hit hit = {0};
+    Hit hit = {};
     bool sound =
         named_template(given, task->record, &task->query, task->search.native, template, &hit, error) &&
         (!hit.template || search_is_convincing(&task->search, &task->query, &hit) ||
@@ -145,7 +145,7 @@ static bool choose(const Threader *threader, Task *task, Error *error) {
         return false;
     task->search =
         (Search){s->most_templates ? s->most_templates : DEFAULT_TEMPLATES,
-                 s->most_identity ? s->most_identity / 100 : 1, task->native.length ? &task->native : NULL};
+                 s->most_identity ? s->most_identity / 100 : 1, task->native.length ? &task->native : nullptr};
     make_query(task);
     for (int k = 0; k < s->templates.count; k++)
         if (!take_named(s->templates.items[k], task, &task->named[k], error))
@@ -215,8 +215,8 @@ static bool thread_all(Threader *threader, const Settings *settings, Sink *sink,
     Source source = {.paths = settings->inputs};
     Progress progress = progress_start(settings->quiet);
     bool going = true;
-    for (Arrival arrival = {0}; going && !arrival.last;) {
-        Record in = {0}, out = {0};
+    for (Arrival arrival = {}; going && !arrival.last;) {
+        Record in = {}, out = {};
         arrival = source_read(&source, &in);
         progress_subject(&progress, "%lld done", (long long)sink->written);
         progress_detail(&progress, "%s", record_get_or(&in, "id", ""));
@@ -235,12 +235,12 @@ static bool thread_all(Threader *threader, const Settings *settings, Sink *sink,
 
 int threader_run(const Settings *settings) {
     machine_use_threads(settings->threads);
-    Threader threader = {0};
+    Threader threader = {};
     Sink sink;
     Error error;
     bool ended = sink_open(&sink, settings->output, true, &error) &&
                  threader_open(&threader, settings, &error) && thread_all(&threader, settings, &sink, &error) &&
                  (!sink.written || threader_close(&threader, &error));
     threader_destroy(&threader);
-    return sink_close(&sink, ended ? NULL : &error);
+    return sink_close(&sink, ended ? nullptr : &error);
 }

@@ -19,7 +19,7 @@ typedef struct {
 } Threader;
 
 bool threader_is_wanted(const EvidenceSettings *settings);
-const char *threader_conflict(const EvidenceSettings *settings); /* wrong usage, or NULL */
+const char *threader_conflict(const EvidenceSettings *settings); /* wrong usage, or nullptr */
 
 /* Loads the library. Destroy the threader whatever the result; only threader_close puts the report in place. */
 bool threader_open(Threader *threader, const Settings *settings, Error *error);

@@ -166,7 +166,7 @@ static int run(const Command *command, const Settings *settings) {
         sink_open(&batch->sink, settings->output, is_stream, &error) && prepare(&tool, command, &error);
     if (ready)
         take_all(&tool);
-    int status = sink_close(&batch->sink, ready && conclude(batch, &error) ? NULL : &error);
+    int status = sink_close(&batch->sink, ready && conclude(batch, &error) ? nullptr : &error);
     destroy(&tool);
     return status;
 }

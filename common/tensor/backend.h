@@ -33,7 +33,7 @@ struct Backend {
     void (*enter)(Backend *backend);
 
     size_t (*free_memory)(Backend *backend);
-    void *(*allocate)(Backend *backend, size_t bytes); /* NULL when there is no room, which is no failure */
+    void *(*allocate)(Backend *backend, size_t bytes); /* nullptr when there is no room, which is no failure */
     void (*release)(Backend *backend, void *block, size_t bytes);
     void (*upload)(Backend *backend, void *to, const void *from, size_t bytes);
     void (*download)(Backend *backend, void *to, const void *from, size_t bytes);
@@ -52,12 +52,12 @@ struct Backend {
      * a window, `in` runs along its channels. A back end that fuses every `dense` needs none. */
     void (*product)(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out);
 
-    /* Fused forms. Where one is NULL, its operation is composed of the others. */
+    /* Fused forms. Where one is nullptr, its operation is composed of the others. */
     void (*dense)(Backend *backend, const Dense *dense, Tensor out);
     void (*attention)(Backend *backend, const Attention *attention);
     void (*correlate)(Backend *backend, const Correlation *correlation);
 
-    /* Where one is not NULL, it says which operations the fused form is for. */
+    /* Where one is not nullptr, it says which operations the fused form is for. */
     bool (*fuses_dense)(Backend *backend, const Dense *dense);
     bool (*fuses_attention)(Backend *backend, const Attention *attention);
 };

@@ -20,7 +20,7 @@ void backward_blend(Context *c, const void *saved, const Tensor *dy) {
     Blend inner = {.constant = blend->constant};
     for (int k = 0; k < BLEND_TERMS; k++)
         inner.terms[k] = blend->terms[k];
-    Tensor sum = blend->activation ? op_blend(c, &inner) : (Tensor){0};
+    Tensor sum = blend->activation ? op_blend(c, &inner) : (Tensor){};
     Tensor d_sum = backward_slope(c, sum, blend->activation, blend->gate, *dy);
     for (int k = 0; k < BLEND_TERMS; k++)
         tape_add(c, blend->terms[k].x, d_sum, blend->terms[k].scale);
@@ -63,7 +63,7 @@ void backward_group_norm(Context *c, const void *saved, const Tensor *dy) {
     for (int k = 0; k < GROUP_MAPS; k++)
         map[k] = view_slice(a->maps, 1, k, 1);
     Tensor y = op_blend(c, &(Blend){.terms = {{x, 1}}, .gate = map[GROUP_TIMES], .residual = map[GROUP_PLUS]});
-    Tensor d = backward_slope(c, y, a->activation, (Tensor){0}, view_grid(view_flat(*dy), images));
+    Tensor d = backward_slope(c, y, a->activation, (Tensor){}, view_grid(view_flat(*dy), images));
     Tensor plain = op_blend(c, &(Blend){.terms = {{x, 1}, {map[GROUP_MEAN], -1}}, .gate = map[GROUP_FACTOR]});
     Tensor d_shift = op_sums_along(c, d, 1), d_scale = op_sums_along(c, op_times(c, d, plain), 1);
     tape_add(c, a->norm.affine.shift, d_shift, 1);

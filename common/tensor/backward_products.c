@@ -10,7 +10,7 @@ static void add_product(Context *c, Tensor x, Tensor a, Tensor b, float scale) {
     Matmul m = {turned ? view_swapped(b) : a, turned ? view_swapped(a) : b, .scale = scale};
     x = turned ? view_swapped(x) : x;
     m.accumulate = x.shape[0] == MAX(a.shape[0], b.shape[0]) && (x.shape[0] == 1 || x.stride[0] > 0);
-    m.out = m.accumulate ? tape_gradient(c, x) : (Tensor){0};
+    m.out = m.accumulate ? tape_gradient(c, x) : (Tensor){};
     Tensor product = op_matmul(c, m);
     if (!m.accumulate)
         tape_add(c, x, product, 1);
@@ -39,7 +39,7 @@ static Tensor unfused_correlation(Context *c, const Linear *layer, Tensor x, Ten
         Tensor to = view_slice(view_slice(dy, 0, top + MAX(-down, 0), tall), 1, MAX(-across, 0), wide);
         Tensor own = view_chunk(sums, tap, taps), by_rows = op_product(c, view_swapped(to), from);
         op_blend(c, &(Blend){.terms = {{op_sums_along(c, by_rows, 0), 1}}, .residual = own, .into = own});
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
     return sums;
 }
@@ -48,7 +48,7 @@ static Tensor unfused_correlation(Context *c, const Linear *layer, Tensor x, Ten
 static Tensor correlation(Context *c, const Linear *layer, Tensor x, Tensor dy, int images) {
     if (!c->backend->correlate)
         return unfused_correlation(c, layer, x, dy, images);
-    Correlation work = {layer, x, dy, images, .parts = {0}};
+    Correlation work = {layer, x, dy, images, .parts = {}};
     work.parts = context_new(c, TYPE_F32, correlation_parts(&work), layer->outputs, linear_depth(layer));
     if (context_is_live(c))
         c->backend->correlate(c->backend, &work);
@@ -63,13 +63,13 @@ static void add_to_layer(Context *c, const Linear *layer, Tensor x, Tensor dy, i
     Tensor parts = correlation(c, layer, x, dy, images);
     tape_add(c, layer->weights,
              layer->symmetric ? op_symmetric_window(c, op_sums_along(c, parts, 0), layer) : parts, 1);
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }
 
 static Tensor through_layer(Context *c, const Linear *layer, Tensor dy, int images) {
     return context_require(c, layer->transposed, "a frozen layer's gradient")
                ? op_dense(c, &(Dense){{dy}, .layer = layer->transposed, .images = images})
-               : (Tensor){0};
+               : (Tensor){};
 }
 
 static bool follows_layer(const Context *c, const Linear *layer) {
@@ -112,7 +112,7 @@ static Inside recompute(Context *c, const Dense *d, bool to_the_end) {
                                                   .images = d->images});
     if (d->then) {
         in.hidden = activated(c, in.first, d->activation);
-        in.last = to_the_end ? op_linear(c, in.hidden, d->then) : (Tensor){0};
+        in.last = to_the_end ? op_linear(c, in.hidden, d->then) : (Tensor){};
     }
     return in;
 }
@@ -137,7 +137,7 @@ static void propagate(Context *c, const Dense *d, const Inside *in, Tensor facto
     dy = backward_slope(c, in->last, in->last_activation, factor, dy);
     if (d->then) {
         add_to_layer(c, d->then, in->hidden, dy, 1);
-        dy = backward_slope(c, in->first, d->activation, (Tensor){0}, through_layer(c, d->then, dy, 1));
+        dy = backward_slope(c, in->first, d->activation, (Tensor){}, through_layer(c, d->then, dy, 1));
         KEEP(c, scope, dy);
     }
     for (int k = 0; k < DENSE_TERMS; k++)
@@ -145,7 +145,7 @@ static void propagate(Context *c, const Dense *d, const Inside *in, Tensor facto
     add_to_layer(c, d->layer, in->normed, dy, d->images);
     if (follows_input(c, d))
         add_to_inputs(c, d, in, through_layer(c, d->layer, dy, d->images));
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }
 
 /* A Dense with copies of what it points to. The tape keeps two: the operation's, and its gate's. */
@@ -156,14 +156,14 @@ typedef struct {
 } Saved;
 
 static Saved save(const Dense *d) {
-    return (Saved){*d, d->norm ? *d->norm : (Norm){0}, *d->layer, d->then ? *d->then : (Linear){0}};
+    return (Saved){*d, d->norm ? *d->norm : (Norm){}, *d->layer, d->then ? *d->then : (Linear){}};
 }
 
 static Dense restore(const Saved *saved) {
     Dense d = saved->dense;
-    d.norm = d.norm ? &saved->norm : NULL;
+    d.norm = d.norm ? &saved->norm : nullptr;
     d.layer = &saved->layer;
-    d.then = d.then ? &saved->then : NULL;
+    d.then = d.then ? &saved->then : nullptr;
     return d;
 }
 
@@ -173,7 +173,7 @@ static void backward_dense(Context *c, const void *saved, const Tensor *gradient
     tape_add(c, d->residual, dy, 1);
     bool gated = d->gate || tape_follows(c, factor);
     Inside in = recompute(c, d, gated);
-    Tensor ungated = gated ? activated(c, in.last, in.last_activation) : (Tensor){0};
+    Tensor ungated = gated ? activated(c, in.last, in.last_activation) : (Tensor){};
     if (d->gate) {
         Scope scope = context_scope(c);
         Inside of_gate = recompute(c, gate, true);

@@ -18,7 +18,7 @@ static inline bool bytes_can_hold(int64_t outputs, int64_t inputs) {
 
 static inline Array bytes_layout(int64_t outputs, int64_t inputs) {
     return (Array){
-        NULL, TYPE_I8, 4, {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}, NULL};
+        nullptr, TYPE_I8, 4, {outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP}, nullptr};
 }
 
 HOST_DEVICE size_t bytes_place(int output, int input, int inputs) {

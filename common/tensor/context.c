@@ -28,7 +28,7 @@ static void release_memory(Context *c) {
     set_usable(c, 0, c->capacity, true);
     if (c->memory)
         c->backend->release(c->backend, c->memory, c->capacity);
-    c->memory = NULL;
+    c->memory = nullptr;
     c->capacity = 0;
 }
 
@@ -64,7 +64,7 @@ bool context_reserve(Context *c, Error *error) {
     if (need > c->capacity) {
         release_memory(c);
         size_t available = c->backend->free_memory(c->backend);
-        c->memory = need <= available ? c->backend->allocate(c->backend, need) : NULL;
+        c->memory = need <= available ? c->backend->allocate(c->backend, need) : nullptr;
         if (!c->memory && need <= available)
             return error_set(error, "it needs %.2f GB of memory, which this process may not take",
                              1e-9 * (double)need);
@@ -112,7 +112,7 @@ static void *take(Context *c, size_t bytes) {
     size_t offset = arena_take(&c->arena, bytes);
     if (!c->rehearsing && c->arena.peak > c->capacity) {
         context_fail(c, "the work took more memory than its rehearsal");
-        return NULL;
+        return nullptr;
     }
     set_usable(c, offset, bytes, true);
     return base(c) + offset;
@@ -125,15 +125,15 @@ static bool can_make(Context *c, int rows, int columns, int channels) {
 
 Tensor context_new(Context *c, Type type, int rows, int columns, int channels) {
     if (!can_make(c, rows, columns, channels))
-        return (Tensor){0};
-    Tensor t = view_memory(NULL, type, rows, columns, channels);
+        return (Tensor){};
+    Tensor t = view_memory(nullptr, type, rows, columns, channels);
     t.data = take(c, tensor_count(t) * array_type_size(type));
     return t;
 }
 
 Tensor context_new_planar(Context *c, int rows, int columns, int channels) {
     if (!can_make(c, rows, columns, channels))
-        return (Tensor){0};
+        return (Tensor){};
     /* An odd number of cache lines apart, so that a pixel's channels fall in different sets of the cache. */
     int64_t plane = (DIVIDE_UP((int64_t)rows * columns, CACHE_LINE_FLOATS) | 1) * CACHE_LINE_FLOATS;
     return (Tensor){
@@ -152,7 +152,7 @@ Tensor context_from_array(Context *c, const Array *array) {
     for (int axis = 0, place = MAX(AXES - array->rank, 0); axis < array->rank; axis++, place++)
         shape[place < AXES ? place : AXES - 1] *= array->shape[axis];
     if (!context_require(c, shape[2] <= INT32_MAX, "upload"))
-        return (Tensor){0};
+        return (Tensor){};
     Tensor host = view_memory(array->data, array->type, (int)shape[0], (int)shape[1], (int)shape[2]);
     if (array->type == TYPE_F32 || array->type == TYPE_U8)
         return c->backend->on_host ? host : context_upload(c, host);

@@ -32,8 +32,8 @@ bool context_check(const Context *c, Error *error);
 
 bool context_is_live(const Context *c); /* neither rehearsing nor failed */
 
-void context_fail(Context *c, const char *format, ...)
-    PRINTF(2); /* the first failure is the one that is kept */
+PRINTF(2)
+void context_fail(Context *c, const char *format, ...); /* the first failure is the one that is kept */
 
 /* For the operations: fails the context unless the condition holds, and gives whether all is well. */
 bool context_require(Context *c, bool condition, const char *operation);
@@ -66,7 +66,7 @@ typedef struct {
 
 Span context_span(Context *c, const void *data);
 void *context_take_lasting(Context *c, size_t bytes);
-void context_give_back(Context *c, const void *lasting); /* or NULL */
+void context_give_back(Context *c, const void *lasting); /* or nullptr */
 
 /* KEEP for one result, which it returns. */
 Tensor context_result(Context *c, Scope scope, Tensor result);

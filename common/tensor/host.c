@@ -5,23 +5,19 @@
 #include "base/machine.h"
 #include "base/memory.h"
 
-static size_t free_memory(Backend *backend) {
-    (void)backend;
+static size_t free_memory(Backend *) {
     return machine_free_memory();
 }
 
-static void *allocate(Backend *backend, size_t bytes) {
-    (void)backend;
+static void *allocate(Backend *, size_t bytes) {
     return memory_map(bytes);
 }
 
-static void release(Backend *backend, void *block, size_t bytes) {
-    (void)backend;
+static void release(Backend *, void *block, size_t bytes) {
     memory_unmap(block, bytes);
 }
 
-static void copy(Backend *backend, void *to, const void *from, size_t bytes) {
-    (void)backend;
+static void copy(Backend *, void *to, const void *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
 

@@ -51,7 +51,7 @@ static void record_blend(Context *c, const Blend *blend, Tensor out) {
 
 Tensor op_blend(Context *c, const Blend *blend) {
     BlendItems items = {.constant = blend->constant, .activation = blend->activation};
-    int shape[AXES] = {0};
+    int shape[AXES] = {};
     for (int k = 0; k < BLEND_TERMS; k++) {
         Tensor x = blend->terms[k].x;
         if (!tensor_given(x))

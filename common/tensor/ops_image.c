@@ -4,7 +4,7 @@
 #include "tensor/elements/image.h"
 
 static Tensor basis(Context *c) {
-    float values[BASIS_ROWS][BASIS_BINS] = {0};
+    float values[BASIS_ROWS][BASIS_BINS] = {};
     for (int bin = 0; bin < BIN_FAR; bin++) {
         for (int bump = 0; bump < IMAGE_NEAR; bump++) { /* at bins 2, 6, ... 34 */
             float away = (float)(bin - 2) / 4 - (float)bump;
@@ -85,7 +85,7 @@ Planes op_planes(Context *c, Tensor logits) {
 
 void op_widen_planes(Context *c, const Planes *planes, const Planes *other) {
     int length = planes->plane[0].shape[1];
-    WidenItems items = {0};
+    WidenItems items = {};
     for (Plane plane = MAPS; plane < PLANES; plane++) {
         items.planes[plane] = planes->plane[plane];
         items.other[plane] = other->plane[plane];

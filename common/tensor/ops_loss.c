@@ -20,7 +20,7 @@ static void add_values(Context *c, Tensor values, float weight, Tensor total) {
 }
 
 static void end(Context *c, Aside aside) {
-    context_keep(c, aside.scope, NULL, 0);
+    context_keep(c, aside.scope, nullptr, 0);
     tape_resume(c, aside.recording);
 }
 
@@ -51,7 +51,7 @@ void op_trace_loss(Context *c, Tensor outputs, Tensor targets, Tensor total) {
 }
 
 void op_choice_loss(Context *c, Tensor logits, float weight, Tensor total) {
-    row_loss(c, OPERATION_choice_loss, logits, (Tensor){0}, 0, weight, total);
+    row_loss(c, OPERATION_choice_loss, logits, (Tensor){}, 0, weight, total);
 }
 
 void op_squared_error(Context *c, Tensor x, Tensor target, float weight, Tensor total) {

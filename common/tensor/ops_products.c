@@ -91,14 +91,14 @@ static Tensor unfused_dense(Context *c, const Dense *d) {
 }
 
 Tensor op_dense(Context *c, const Dense *dense) {
-    Dense d = *dense, gate = dense->gate ? *dense->gate : (Dense){0};
+    Dense d = *dense, gate = dense->gate ? *dense->gate : (Dense){};
     int rows = d.input[0].shape[0], columns = d.input[0].shape[1], channels = check_dense(&d, rows, columns);
     bool gate_fits =
         !d.gate || (check_dense(&gate, rows, columns) == channels && !gate.gate && !tensor_given(gate.factor) &&
                     !tensor_given(gate.residual) && linear_depth(gate.layer) == gate.layer->inputs);
     if (!context_require(c, channels > 0 && gate_fits, "dense"))
-        return (Tensor){0};
-    d.gate = d.gate ? &gate : NULL;
+        return (Tensor){};
+    d.gate = d.gate ? &gate : nullptr;
     bool recording = tape_pause(c);
     bool in_place = d.spends && !recording && !d.planar && view_is_contiguous(d.residual);
     bool fused = c->backend->dense && (!c->backend->fuses_dense || c->backend->fuses_dense(c->backend, &d));
@@ -166,7 +166,7 @@ static void unfused_attention(Context *c, const Attention *a, Tensor mask) {
             op_blend(c, &(Blend){.terms = {{weights, 1}},
                                  .activation = ACTIVATION_SQRT,
                                  .into = view_slice(a->roots, 1, first, count)});
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
 }
 
@@ -194,13 +194,13 @@ static Tensor attention(Context *c, Tensor query, Tensor key, Tensor value, int 
             unfused_attention(c, &a, mask);
         else if (context_is_live(c))
             c->backend->attention(c->backend, &a);
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
     return out;
 }
 
 Tensor op_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads, Tensor roots) {
-    return attention(c, query, key, value, heads, roots, (Tensor){0});
+    return attention(c, query, key, value, heads, roots, (Tensor){});
 }
 
 Tensor op_causal_attention(Context *c, Tensor query, Tensor key, Tensor value, int heads) {
@@ -208,5 +208,5 @@ Tensor op_causal_attention(Context *c, Tensor query, Tensor key, Tensor value, i
     float before_same_after[] = {0, 0, -1e30f};
     Tensor table = context_upload(c, view_memory(before_same_after, TYPE_F32, 1, 3, 1));
     Tensor mask = view_planes(op_by_offset(c, table, query.shape[1]));
-    return context_result(c, scope, attention(c, query, key, value, heads, (Tensor){0}, mask));
+    return context_result(c, scope, attention(c, query, key, value, heads, (Tensor){}, mask));
 }

@@ -58,7 +58,7 @@ Tensor op_group_norm(Context *c, Tensor x, int images, const GroupNorm *norm, Ac
 
 Tensor op_resampled(Context *c, Tensor x, int images, int rows, int columns) {
     if (!context_require(c, images > 0 && x.shape[0] % images == 0 && rows > 0 && columns > 0, "resample"))
-        return (Tensor){0};
+        return (Tensor){};
     Scope scope = context_scope(c);
     Tensor sources =
         view_memory(NEW(int32_t, (size_t)images * rows * columns), TYPE_I32, images * rows, columns, 1);
@@ -123,7 +123,7 @@ Tensor op_gather(Context *c, Tensor table, Tensor indices) {
 
 Tensor op_by_offset(Context *c, Tensor table, int length) {
     if (!context_require(c, length > 0 && table.shape[1] % 2 == 1, "offsets"))
-        return (Tensor){0};
+        return (Tensor){};
     Scope scope = context_scope(c);
     int reach = table.shape[1] / 2, count = 2 * length - 1;
     int32_t *rows = NEW(int32_t, count);
@@ -144,7 +144,7 @@ Tensor op_rotary(Context *c, Tensor x, Tensor turns) {
     if (!context_require(
             c, op_has_shape(turns, TYPE_F32, 1, positions, size) && size % 2 == 0 && x.shape[2] % size == 0,
             "rotary"))
-        return (Tensor){0};
+        return (Tensor){};
     Scope scope = context_scope(c);
     int heads = x.shape[2] / size;
     Tensor out = in_place_of(c, x);

@@ -112,7 +112,7 @@ static Tensor right_handed(Context *c, Tensor targets, Tensor x) {
 Tensor op_realize(Context *c, Tensor predictions) {
     int length = predictions.shape[0];
     if (!context_require(c, op_has_rows(predictions, TYPE_F32, length, length, 3), "realize"))
-        return (Tensor){0};
+        return (Tensor){};
     Scope whole = context_scope(c);
     Tensor targets = context_new(c, TYPE_F32, TARGET_PLANES, length, length);
     run(c, OPERATION_trace_targets, (TraceItems){.targets = targets, .matrix = predictions}, length, length);

@@ -21,7 +21,7 @@ void parameters_destroy(Parameters *p) {
         free(p->kept[k]);
     free(p->kept);
     free(p->slabs);
-    *p = (Parameters){0};
+    *p = (Parameters){};
 }
 
 bool parameters_check(const Parameters *p, Error *error) {
@@ -55,7 +55,7 @@ const Array *parameters_array(Parameters *p, const char *name, const char *suffi
     const Array *array = find(p, name, suffix);
     if (!array)
         parameters_fail(p, "it has no tensor '%s%s%s'", p->prefix, name, suffix);
-    return p->failed ? NULL : array;
+    return p->failed ? nullptr : array;
 }
 
 bool parameters_has(const Parameters *p, const char *name) {
@@ -83,14 +83,14 @@ int parameters_setting(Parameters *p, const char *key, int otherwise, int most) 
 
 void *parameters_allocate(Parameters *p, size_t bytes) {
     bytes = ROUND_UP(bytes, ALIGNMENT);
-    Slab *slab = p->slab_count ? &p->slabs[p->slab_count - 1] : NULL;
+    Slab *slab = p->slab_count ? &p->slabs[p->slab_count - 1] : nullptr;
     if (!slab || slab->used + bytes > slab->size) {
         size_t size = MAX(bytes, SLAB_BYTES);
         char *block =
-            size < p->backend->free_memory(p->backend) ? p->backend->allocate(p->backend, size) : NULL;
+            size < p->backend->free_memory(p->backend) ? p->backend->allocate(p->backend, size) : nullptr;
         if (!block) {
             parameters_fail(p, "there is no %smemory for its weights", p->backend->on_host ? "" : "GPU ");
-            return NULL;
+            return nullptr;
         }
         slab = APPEND(p->slabs, p->slab_count);
         *slab = (Slab){block, size, 0};
@@ -112,11 +112,11 @@ static const Array *real_array(Parameters *p, const char *name, const char *suff
                                int most_rank) {
     const Array *array = parameters_array(p, name, suffix);
     if (!array)
-        return NULL;
+        return nullptr;
     bool fits = array_type_is_real(array->type) && array->rank >= least_rank && array->rank <= most_rank &&
                 array_count(array) > 0 && array->shape[0] <= WIDEST_LAYER &&
                 array_count(array) / array->shape[0] <= WIDEST_LAYER;
-    return require(p, array, fits) ? array : NULL;
+    return require(p, array, fits) ? array : nullptr;
 }
 
 static float *floats_of(const Array *array) {
@@ -129,14 +129,14 @@ static Tensor upload(Parameters *p, const float *values, int rows, int columns) 
     size_t bytes = (size_t)rows * columns * sizeof(float);
     void *data = parameters_allocate(p, bytes);
     if (!data)
-        return (Tensor){0};
+        return (Tensor){};
     p->backend->upload(p->backend, data, values, bytes);
     return view_memory(data, TYPE_F32, 1, rows, columns);
 }
 
 static Tensor variable_for(const Parameters *p, const Array *array) {
     if (!p->variables)
-        return (Tensor){0};
+        return (Tensor){};
     char *name = text_format("%s%s", p->owner ? p->owner : "", array->name);
     Tensor variable = variables_find(p->variables, name);
     free(name);
@@ -145,7 +145,7 @@ static Tensor variable_for(const Parameters *p, const Array *array) {
 
 static Tensor load(Parameters *p, const Array *array, bool transposed) {
     if (!array)
-        return (Tensor){0};
+        return (Tensor){};
     Tensor variable = variable_for(p, array);
     if (tensor_given(variable))
         return transposed ? view_swapped(variable) : variable;
@@ -172,7 +172,7 @@ Tensor parameters_table_transposed(Parameters *p, const char *name) {
 
 static Tensor bias_of(Parameters *p, const char *name, int count) {
     const Array *array = real_array(p, name, ".bias", 1, 1);
-    return load(p, array && require(p, array, array->shape[0] == count) ? array : NULL, false);
+    return load(p, array && require(p, array, array->shape[0] == count) ? array : nullptr, false);
 }
 
 Norm parameters_norm(Parameters *p, const char *name) {
@@ -184,7 +184,7 @@ Norm parameters_norm(Parameters *p, const char *name) {
 static Linear describe(Parameters *p, const char *name) {
     const Array *weight = real_array(p, name, ".weight", 2, 4);
     if (!weight)
-        return (Linear){0};
+        return (Linear){};
     Linear layer = {.outputs = (int)weight->shape[0], .inputs = (int)weight->shape[1], .source = *weight};
     layer.weights = variable_for(p, weight);
     layer.height = weight->rank == 4 ? (int)weight->shape[2] : 1;
@@ -210,13 +210,13 @@ Linear parameters_flat_linear(Parameters *p, const char *name) {
     return weight ? parameters_pack(p, (Linear){(int)weight->shape[0],
                                                 (int)(array_count(weight) / weight->shape[0]), 1, 1,
                                                 .source = *weight})
-                  : (Linear){0};
+                  : (Linear){};
 }
 
 Linear parameters_linear_part(Parameters *p, const char *name, int first_output, int outputs) {
     Linear layer = describe(p, name);
     if (p->failed || !require(p, &layer.source, first_output + outputs <= layer.outputs))
-        return (Linear){0};
+        return (Linear){};
     layer.source.data = (char *)layer.source.data +
                         (size_t)first_output * linear_depth(&layer) * array_type_size(layer.source.type);
     layer.source.shape[0] = layer.outputs = outputs;
@@ -230,7 +230,7 @@ Linear parameters_linear_part(Parameters *p, const char *name, int first_output,
 Linear parameters_symmetric_window(Parameters *p, const char *name) {
     Linear layer = describe(p, name);
     if (p->failed || !require(p, &layer.source, layer.height == layer.width))
-        return (Linear){0};
+        return (Linear){};
     int side = layer.width;
     layer.symmetric = true;
     float *values = floats_of(&layer.source);
@@ -250,11 +250,11 @@ static const void *column_values(Parameters *p, const char *name, const char *su
     bool fits = array && require(p, array,
                                  array->type == type && (int64_t)array_count(array) == outputs &&
                                      (uintptr_t)array->data % 4 == 0);
-    return fits ? array->data : NULL;
+    return fits ? array->data : nullptr;
 }
 
 Linear parameters_mapped_linear(Parameters *p, const char *name) {
-    const Array *bytes = parameters_has(p, name) ? NULL : find(p, name, ".bytes");
+    const Array *bytes = parameters_has(p, name) ? nullptr : find(p, name, ".bytes");
     if (!bytes) {
         Linear layer = describe(p, name);
         layer.mapped = linear_depth(&layer) == layer.inputs;
@@ -266,7 +266,7 @@ Linear parameters_mapped_linear(Parameters *p, const char *name) {
     if (!require(p, bytes,
                  fits && p->backend->reads_bytes && bytes_can_hold(outputs, inputs) &&
                      MAX(outputs, inputs) <= WIDEST_LAYER))
-        return (Linear){0};
+        return (Linear){};
     Linear layer = {.outputs = (int)outputs, .inputs = (int)inputs, .height = 1, .width = 1, .mapped = true};
     layer.bytes = (ByteMatrix){bytes->data, column_values(p, name, ".scales", TYPE_F32, layer.outputs),
                                column_values(p, name, ".sums", TYPE_I32, layer.outputs)};

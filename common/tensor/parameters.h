@@ -30,13 +30,13 @@ typedef struct {
 Parameters parameters_create(Backend *backend, const Record *record);
 void parameters_destroy(Parameters *p); /* ends all that it loaded */
 bool parameters_check(const Parameters *p, Error *error);
-void parameters_fail(Parameters *p, const char *format, ...) PRINTF(2);
+PRINTF(2) void parameters_fail(Parameters *p, const char *format, ...);
 
 /* Packs the layers that are variables: before their first use, and whenever they have changed. */
 void parameters_refresh(Context *c, const Parameters *p);
 
 /* The names given from here on follow this prefix, such as "generator.unet.down.0.1.". */
-void parameters_enter(Parameters *p, const char *format, ...) PRINTF(2);
+PRINTF(2) void parameters_enter(Parameters *p, const char *format, ...);
 
 bool parameters_has(const Parameters *p, const char *name); /* NAME.weight */
 
@@ -59,15 +59,15 @@ Linear parameters_flat_linear(Parameters *p, const char *name);      /* a whole 
 /* A layer that stays in its file: NAME.weight, or if there is none NAME.bytes, NAME.scales and NAME.sums. */
 Linear parameters_mapped_linear(Parameters *p, const char *name);
 
-/* NAME`suffix` itself; NULL, and a failure, if it is missing. */
+/* NAME`suffix` itself; nullptr, and a failure, if it is missing. */
 const Array *parameters_array(Parameters *p, const char *name, const char *suffix);
 Tensor parameters_vector(Parameters *p, const char *name, const char *suffix); /* [1, 1, count] */
 
 /* "name.3", which lasts as long as the enclosing block. */
 enum { NUMBERED_NAME = 64 };
-#define NUMBERED(name, number) parameters_numbered((char[NUMBERED_NAME]){0}, name, number)
+#define NUMBERED(name, number) parameters_numbered((char[NUMBERED_NAME]){}, name, number)
 const char *parameters_numbered(char text[NUMBERED_NAME], const char *name, int number);
 
-/* Between parameters.c and parameters_pack.c. The first gives NULL, and a failure, when there is no room. */
+/* Between parameters.c and parameters_pack.c. The first gives nullptr, and a failure, when there is no room. */
 void *parameters_allocate(Parameters *p, size_t bytes);
 Linear parameters_pack(Parameters *p, Linear layer);

@@ -6,11 +6,11 @@
 
 static Linear packed_alone(Parameters *p, Linear layer, bool fills) {
     size_t bytes = p->failed ? 0 : p->backend->packed_size(p->backend, &layer);
-    layer.packed = bytes ? parameters_allocate(p, bytes) : NULL;
+    layer.packed = bytes ? parameters_allocate(p, bytes) : nullptr;
     if (layer.packed && fills)
         p->backend->pack(p->backend, &layer);
     if (!layer.mapped)
-        layer.source = (Array){0};
+        layer.source = (Array){};
     return layer;
 }
 

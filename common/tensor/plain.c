@@ -7,8 +7,7 @@
 #include "tensor/host.h"
 
 #define X(name, Items, team)                                                                                   \
-    static void run_##name(Backend *backend, const void *items, int rows, int columns) {                       \
-        (void)backend;                                                                                         \
+    static void run_##name(Backend *, const void *items, int rows, int columns) {                              \
         for (int i = 0; i < rows; i++)                                                                         \
             for (int j = 0; j < columns; j++)                                                                  \
                 name##_item(items, i, j);                                                                      \
@@ -16,8 +15,7 @@
 OPERATIONS(X)
 #undef X
 
-static void matmul(Backend *backend, const Matmul *m) {
-    (void)backend;
+static void matmul(Backend *, const Matmul *m) {
     for (int n = 0; n < m->out.shape[0]; n++)
         for (int i = 0; i < m->out.shape[1]; i++)
             for (int j = 0; j < m->out.shape[2]; j++) {
@@ -30,13 +28,11 @@ static void matmul(Backend *backend, const Matmul *m) {
             }
 }
 
-static size_t packed_size(Backend *backend, const Linear *layer) {
-    (void)backend;
+static size_t packed_size(Backend *, const Linear *layer) {
     return array_count(&layer->source) * sizeof(float);
 }
 
-static void pack(Backend *backend, const Linear *layer) {
-    (void)backend;
+static void pack(Backend *, const Linear *layer) {
     array_to_floats(&layer->source, 0, array_count(&layer->source), layer->packed);
 }
 
@@ -55,8 +51,7 @@ static float window_product(const Linear *layer, const Tensor *in, int images, i
     return (float)sum;
 }
 
-static void product(Backend *backend, const Linear *layer, Tensor in, int images, Tensor out) {
-    (void)backend;
+static void product(Backend *, const Linear *layer, Tensor in, int images, Tensor out) {
     for (int i = 0; i < out.shape[0]; i++)
         for (int j = 0; j < out.shape[1]; j++)
             for (int output = 0; output < layer->outputs; output++)
@@ -68,7 +63,7 @@ static void destroy(Backend *backend) {
     free(backend);
 }
 
-Backend *plain_create(void) {
+Backend *plain_create() {
     Backend *backend = NEW(Backend, 1);
 #define X(name, Items, team) run_##name,
     *backend = (Backend){.name = "plain",

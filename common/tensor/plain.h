@@ -4,4 +4,4 @@
 
 #include "tensor/backend.h"
 
-Backend *plain_create(void);
+Backend *plain_create();

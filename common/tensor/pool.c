@@ -1,6 +1,6 @@
 #include "tensor/pool.h"
 
-Pool pool_create(void) {
+Pool pool_create() {
     return (Pool){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 }
 
@@ -32,7 +32,7 @@ Context *pool_take(Pool *pool, Backend *backend, double pairs) {
         *c = context_create(backend->twin(backend, &unused));
     if (!c->backend)
         pool_give_back(pool, c);
-    return c->backend ? c : NULL;
+    return c->backend ? c : nullptr;
 }
 
 void pool_give_back(Pool *pool, const Context *context) {
@@ -50,6 +50,6 @@ void pool_clear(Pool *pool) {
             context_destroy(c);
             backend->destroy(backend);
         }
-        *c = (Context){0};
+        *c = (Context){};
     }
 }

@@ -18,9 +18,9 @@ typedef struct {
     pthread_cond_t changed;
 } Pool;
 
-Pool pool_create(void);
+Pool pool_create();
 
-/* Waits for room. NULL if a twin cannot be made. */
+/* Waits for room. nullptr if a twin cannot be made. */
 Context *pool_take(Pool *pool, Backend *backend, double pairs);
 void pool_give_back(Pool *pool, const Context *context);
 

@@ -8,7 +8,7 @@
 
 typedef struct {
     Span values;
-    char *gradient; /* NULL until something is added to it */
+    char *gradient; /* nullptr until something is added to it */
     int64_t count;  /* of the tensor that is the whole block, or 0 */
 } Shadow;
 
@@ -30,7 +30,7 @@ static Shadow *shadow_of(const Context *c, Tensor x) {
         if ((uintptr_t)x.data - (uintptr_t)shadow->values.start < shadow->values.size)
             return shadow;
     }
-    return NULL;
+    return nullptr;
 }
 
 void tape_begin(Context *c, const float *values, float *gradients, size_t count) {
@@ -81,12 +81,12 @@ static Tensor shadow_view(Context *c, Tensor x, bool *overwritten) {
         else
             op_clear(c, (float *)shadow->gradient, shadow->values.size / sizeof(float));
     }
-    x.data = shadow->gradient ? shadow->gradient + ((char *)x.data - shadow->values.start) : NULL;
+    x.data = shadow->gradient ? shadow->gradient + ((char *)x.data - shadow->values.start) : nullptr;
     return x;
 }
 
 Tensor tape_gradient(Context *c, Tensor x) {
-    return shadow_view(c, x, NULL);
+    return shadow_view(c, x, nullptr);
 }
 
 static bool repeats_along(Tensor x, int axis) {
@@ -129,10 +129,10 @@ void tape_add(Context *c, Tensor x, Tensor delta, float scale) {
         int last = running_axis(x), first = last == 0, second = last == 2 ? 1 : 2;
         Tensor into = view_permuted(shadow_view(c, x, &overwritten), first, second, last);
         op_blend(c, &(Blend){.terms = {{view_permuted(delta, first, second, last), scale}},
-                             .residual = overwritten ? (Tensor){0} : into,
+                             .residual = overwritten ? (Tensor){} : into,
                              .into = into});
     }
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
     tape_resume(c, recording);
 }
 
@@ -143,11 +143,11 @@ static void step_back(Context *c, const Step *step) {
     if (!reached)
         return;
     Scope scope = context_scope(c);
-    Tensor gradients[STEP_OUTPUTS] = {0};
+    Tensor gradients[STEP_OUTPUTS] = {};
     for (int k = 0; k < STEP_OUTPUTS && step->outputs[k].data; k++)
         gradients[k] = tape_gradient(c, step->outputs[k]);
     step->backward(c, step->saved, gradients);
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }
 
 void tape_backward(Context *c) {
@@ -164,5 +164,5 @@ void tape_backward(Context *c) {
     free(tape->entries);
     free(tape->shadows);
     free(tape);
-    c->tape = NULL;
+    c->tape = nullptr;
 }

@@ -23,7 +23,8 @@ static void reorder(const Array *array, const float *from, float *to, bool back)
 
 float *variables_new_block(const Variables *v, Error *error) {
     size_t bytes = v->count * sizeof(float);
-    float *block = bytes < v->backend->free_memory(v->backend) ? v->backend->allocate(v->backend, bytes) : NULL;
+    float *block =
+        bytes < v->backend->free_memory(v->backend) ? v->backend->allocate(v->backend, bytes) : nullptr;
     if (!block)
         error_set(error, "there is no %smemory to train %zu weights", v->backend->on_host ? "" : "GPU ",
                   v->count);
@@ -40,7 +41,7 @@ bool variables_create(Variables *v, Backend *backend, const Record *initial, Err
     for (int k = 0; k < initial->count; k++)
         v->count += room_for(&initial->arrays[k]);
     v->values = variables_new_block(v, error);
-    v->gradients = v->values ? variables_new_block(v, error) : NULL;
+    v->gradients = v->values ? variables_new_block(v, error) : nullptr;
     float *place = v->values;
     for (int k = 0; v->gradients && k < initial->count; k++) {
         Array array = initial->arrays[k];
@@ -57,7 +58,7 @@ void variables_destroy(Variables *v) {
     variables_release_block(v, v->values);
     variables_release_block(v, v->gradients);
     record_destroy(&v->arrays);
-    *v = (Variables){0};
+    *v = (Variables){};
 }
 
 Tensor variables_part(const Variables *v, const Array *variable, float *block) {
@@ -67,8 +68,8 @@ Tensor variables_part(const Variables *v, const Array *variable, float *block) {
 }
 
 Tensor variables_find(const Variables *v, const char *name) {
-    const Array *variable = v ? record_find(&v->arrays, name) : NULL;
-    return variable ? variables_part(v, variable, v->values) : (Tensor){0};
+    const Array *variable = v ? record_find(&v->arrays, name) : nullptr;
+    return variable ? variables_part(v, variable, v->values) : (Tensor){};
 }
 
 void variables_upload(const Variables *v, const Array *variable, float *block, const Array *from) {
@@ -116,5 +117,5 @@ void variables_pack(Context *c, const Linear *layer) {
     turned.shape[1] = taps;
     turned.stride[1] = -turned.stride[1];
     pack_from(c, *layer->transposed, turned);
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }

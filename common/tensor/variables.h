@@ -15,7 +15,7 @@ typedef struct Variables {
 bool variables_create(Variables *v, Backend *backend, const Record *initial, Error *error);
 void variables_destroy(Variables *v);
 
-/* A further block, such as an optimiser needs. It holds anything; NULL when there is no room. */
+/* A further block, such as an optimiser needs. It holds anything; nullptr when there is no room. */
 float *variables_new_block(const Variables *v, Error *error);
 void variables_release_block(const Variables *v, float *block);
 
@@ -23,7 +23,7 @@ void variables_release_block(const Variables *v, float *block);
 Tensor variables_part(const Variables *v, const Array *variable, float *block);
 Tensor variables_find(const Variables *v, const char *name); /* its values, or none */
 
-/* Sets a variable's part of a block from an array of its shape, or for NULL to zero. */
+/* Sets a variable's part of a block from an array of its shape, or for nullptr to zero. */
 void variables_upload(const Variables *v, const Array *variable, float *block, const Array *from);
 
 /* Adds a variable's part of a block to a record, as floats in PyTorch's order. */

@@ -74,7 +74,7 @@ typedef struct {
 static void add(Maker *m, const char *name, const char *suffix, Array array, float mean, float spread) {
     char *whole = text_format("%s%s%s", m->prefix, name, suffix);
     array.name = whole;
-    float *values = m->failed ? NULL : record_add(m->weights, array, m->error);
+    float *values = m->failed ? nullptr : record_add(m->weights, array, m->error);
     m->key = random_bits(m->key, 0);
     for (size_t k = 0; values && k < array_count(&array); k++)
         values[k] = mean + spread * (spread > 0 ? random_normal(m->key, k) : 2 * random_uniform(m->key, k) - 1);

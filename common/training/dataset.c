@@ -123,7 +123,7 @@ static int drop(Samples *samples, const bool *marked) {
 }
 
 static bool exclude(Dataset *data, const char *path, Error *error) {
-    Record *tests = NULL;
+    Record *tests = nullptr;
     int count = 0;
     bool done = sequences_read(path, &tests, &count, error), *alike = NEW(bool, data->training.count);
     for (int k = 0; k < count; k++) {
@@ -163,8 +163,8 @@ static void hold_out(Dataset *data, int clusters, Range lengths) {
             continue;
         memset(held + first, true, end - first);
         *APPEND(data->validation.items, data->validation.count) = all->items[chosen];
-        all->items[chosen].sequence = NULL;
-        all->items[chosen].sites = NULL;
+        all->items[chosen].sequence = nullptr;
+        all->items[chosen].sites = nullptr;
     }
     drop(all, held);
     free(held);
@@ -190,7 +190,7 @@ static int weigh(Dataset *data, Range lengths) {
 }
 
 bool dataset_load(Dataset *data, const TrainSettings *s, Error *error) {
-    *data = (Dataset){0};
+    *data = (Dataset){};
     if (!load(&data->training, s->inputs, &data->digest, error) ||
         (s->exclude && !exclude(data, s->exclude, error)) ||
         (s->validate &&

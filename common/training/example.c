@@ -45,7 +45,7 @@ Example example_plain(const Sample *sample, int crop, uint64_t key) {
                  .signal = UNET_LEAST_SIGNAL};
     e.mutated = text_copy(e.sequence);
     for (Plane plane = 0; plane < PLANES; plane++)
-        e.geometry.planes[plane] = NEW(uint8_t, (size_t)length * length);
+        e.geometry.planes[plane] = NEW(uint8_t, (size_t)length *length);
     geometry_of_chain(&e.geometry, &e.chain);
     return e;
 }
@@ -73,8 +73,8 @@ static void add_template(Example *e, Chain other, const int *partner) {
  * the chain itself with a stretch left out. */
 static void add_templates(Example *e, const Dataset *data, const Sample *sample, Dice *dice) {
     int length = e->chain.length, *partner = NEW(int, length);
-    e->templates = NEW(float, (size_t)EXAMPLE_TEMPLATES *length * 9);
-    e->match = NEW(float, (size_t)EXAMPLE_TEMPLATES *length *MATCH_CHANNELS);
+    e->templates = NEW(float, (size_t)EXAMPLE_TEMPLATES * length * 9);
+    e->match = NEW(float, (size_t)EXAMPLE_TEMPLATES * length * MATCH_CHANNELS);
     if (happens(dice, OWN_TEMPLATE)) {
         int first = below(dice, length), end = first + below(dice, length / 2);
         for (int i = 0; i < length; i++)

@@ -14,7 +14,7 @@ typedef struct {
     Geometry geometry;
 
     char *mutated;   /* what the encoder reads, against rote learning */
-    float *contacts; /* [L, L] hints, or NULL */
+    float *contacts; /* [L, L] hints, or nullptr */
     int template_count;
     float *templates, *match; /* [T, L, 9] and [T, L, 4] */
 

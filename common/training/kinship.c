@@ -94,7 +94,7 @@ static const Sample *find_founder(Clusters *clusters, const Sample *sample) {
     while (rank < count && !resembles(profile, clusters->founders[best[rank]]))
         rank++;
     parasail_profile_free(profile);
-    return rank < count ? clusters->founders[best[rank]] : NULL;
+    return rank < count ? clusters->founders[best[rank]] : nullptr;
 }
 
 static void found(Clusters *clusters, Sample *sample) {
@@ -122,7 +122,7 @@ void kinship_cluster(Samples samples) {
     Clusters clusters = {NEW(Sample *, samples.count), 0, NEW(Holders, WORDS), NEW(float, samples.count)};
     int64_t last = -1;
     for (Sample *sample = samples.items; sample < samples.items + samples.count; sample++) {
-        const Sample *founder = sample->cluster < 0 ? find_founder(&clusters, sample) : NULL;
+        const Sample *founder = sample->cluster < 0 ? find_founder(&clusters, sample) : nullptr;
         sample->cluster = founder               ? founder->cluster
                           : sample->cluster < 0 ? last + 1
                                                 : MIN(sample->cluster, INT64_MAX / 2);

@@ -77,10 +77,10 @@ static void label_residue(const Example *e, int i, Labels *labels, Counts *count
 
 Labels labels_create(const Example *e, bool for_folder, Counts *counts, Counts *folder_counts) {
     size_t length = e->chain.length;
-    Labels labels = {.pairs = NEW(float, length *length * 2 * PAIR_LABELS)};
+    Labels labels = {.pairs = NEW(float, length * length * 2 * PAIR_LABELS)};
     if (for_folder) {
         labels.residues = NEW(float, length * 2 * RESIDUE_LABELS);
-        labels.trace = NEW(float, length *length * 4);
+        labels.trace = NEW(float, length * length * 4);
         labels.frames = NEW(float, length *TRUTH_VALUES);
         folder_counts->bonds += (double)length - 1;
         folder_counts->choices += (double)(length * length * RESIDUE_MOST_ATOMS);

@@ -17,7 +17,7 @@ typedef struct {
     float *frames;   /* [1, L, 13] */
 } Labels;
 
-/* Adds the example's own to `counts`. The last three are the folder's, and NULL without it. */
+/* Adds the example's own to `counts`. The last three are the folder's, and nullptr without it. */
 Labels labels_create(const Example *example, bool for_folder, Counts *counts, Counts *folder_counts);
 void labels_destroy(Labels *labels);
 

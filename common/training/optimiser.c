@@ -21,7 +21,7 @@ bool optimiser_create(Optimiser *o, const Plan *plan, Error *error) {
             return false;
         for (int n = 0; n < v->arrays.count; n++)
             if (plan->rules[n].method != METHOD_DERIVED)
-                variables_upload(v, &v->arrays.arrays[n], o->moments[k], NULL);
+                variables_upload(v, &v->arrays.arrays[n], o->moments[k], nullptr);
     }
     return true;
 }
@@ -100,6 +100,6 @@ void optimiser_step(Context *c, const Optimiser *o, double share) {
                         .into = own});
             else
                 update(c, o, k, own, share);
-            context_keep(c, scope, NULL, 0);
+            context_keep(c, scope, nullptr, 0);
         }
 }

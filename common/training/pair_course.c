@@ -38,7 +38,7 @@ static bool take(Trainer *t, char *path, Record *file, unsigned parts, Error *er
 
 static bool name_language(Trainer *t, Error *error) {
     PairCourse *p = t->state;
-    Record other = {0};
+    Record other = {};
     char *path = model_path(t->settings->language, error);
     bool done = path && safetensors_map(path, &other, error) &&
                 (record_get(&other, "language") || error_set(error, "%s names no language model", path));
@@ -55,7 +55,8 @@ static bool read_model(Trainer *t, unsigned *fresh, Error *error) {
     const TrainSettings *s = t->settings;
     *fresh = train_parts(s->fresh);
     *fresh |= *fresh & PART(GENERATOR) || s->language ? PART(ADAPTER) : 0;
-    char *folder = model_folder_path(s->model, error), *shipped = folder ? model_path("folder", error) : NULL;
+    char *folder = model_folder_path(s->model, error),
+         *shipped = folder ? model_path("folder", error) : nullptr;
     p->folder_ships = text_equal(folder, shipped);
     free(shipped);
     if (!take(t, folder, &p->folder_file, PART(FOLDER) & ~*fresh, error) ||
@@ -91,7 +92,7 @@ static bool choose_parts(Trainer *t, unsigned fresh, Error *error) {
     static const char *const NAMES[PAIR_TERMS] = {"generator", "contacts", "scl",     "trace", "frames",
                                                   "kl",        "peptide",  "residue", "lddt"};
     for (int k = 0; k < PAIR_TERMS; k++)
-        t->terms[k] = k == TERM_GENERATOR || (k == TERM_CONTACTS) == w->warms_up ? NAMES[k] : NULL;
+        t->terms[k] = k == TERM_GENERATOR || (k == TERM_CONTACTS) == w->warms_up ? NAMES[k] : nullptr;
     return true;
 }
 
@@ -113,7 +114,7 @@ static bool open_language(Trainer *t, Error *error) {
     reader->parameters = parameters_create(backend, &reader->weights);
     const char *name = t->settings->language ? t->settings->language : t->settings->model;
     return language_load(name, &p->weights, t->settings->cache,
-                         backend->reads_bytes && !p->networks.text_learns, &reader->weights, NULL, error) &&
+                         backend->reads_bytes && !p->networks.text_learns, &reader->weights, nullptr, error) &&
            (p->networks.text_learns || load_language(t, error));
 }
 
@@ -238,7 +239,7 @@ static void refresh_pair(Trainer *t) {
 
 static bool run_pair(Trainer *t, Batch *batch, Error *error) {
     const PairNetworks *w = &((PairCourse *)t->state)->networks;
-    Counts counts[2] = {0};
+    Counts counts[2] = {};
     Lesson *lessons = pair_step_lessons(t, w, batch, counts);
     bool done = true;
     for (Lesson *lesson = lessons; lesson < lessons + batch->count; lesson++) {
@@ -263,7 +264,7 @@ static bool collect_model(Trainer *t, Record *out, Error *error) {
 }
 
 static bool save_pair(Trainer *t, Error *error) {
-    Record out = {0};
+    Record out = {};
     bool done = ((PairCourse *)t->state)->parts & LORAS ? plan_collect_factors(&t->plan, "", "", &out, error)
                                                         : collect_model(t, &out, error);
     char *options = train_settings_describe(t->settings);

@@ -15,7 +15,7 @@ static const int MAP_LOGITS[MAPS + 1] = {LOGITS_DIST, LOGITS_OMEGA, LOGITS_THETA
 
 static Tensor upload(Context *c, const float *values, int rows, int columns, int channels) {
     return values ? context_upload(c, view_memory((void *)values, TYPE_F32, rows, columns, channels))
-                  : (Tensor){0};
+                  : (Tensor){};
 }
 
 static Tensor term(Tensor terms, int which) {
@@ -71,7 +71,7 @@ static Embedding embed(Context *c, const Lesson *lesson) {
         evidence.match = upload(c, e->match, e->template_count, length, MATCH_CHANNELS);
     }
     if (w->has_language)
-        evidence.language = adapter_run(c, &w->adapter, read_sequence(c, lesson), (Tensor){0});
+        evidence.language = adapter_run(c, &w->adapter, read_sequence(c, lesson), (Tensor){});
     return encoder_run(c, &w->encoder, e->mutated, &evidence);
 }
 
@@ -96,7 +96,7 @@ static Tensor generate(Context *c, const Lesson *lesson, const Truth *truth) {
     Embedding embedding = embed(c, lesson);
     bool recording = tape_pause(c);
     Scope scope = context_scope(c);
-    Tensor noisy = noised_truth(c, e, truth), previous = {0};
+    Tensor noisy = noised_truth(c, e, truth), previous = {};
     if (e->recycled)
         previous = denoise(c, &w->unet, embedding, noisy, UNET_LEAST_SIGNAL, previous);
     if (e->recycled && e->own_state)
@@ -153,7 +153,8 @@ static void residue_losses(Context *c, const Lesson *lesson, const Folded *folde
 
 static void fold(Context *c, const Lesson *lesson, const Truth *truth, const Planes *planes) {
     const PairNetworks *w = lesson->networks;
-    Choices choices = {.key = lesson->example.choice_key}, *drawn = lesson->batch->learning ? &choices : NULL;
+    Choices choices = {.key = lesson->example.choice_key},
+            *drawn = lesson->batch->learning ? &choices : nullptr;
     Features features = scl_run(c, &w->scl, lesson->example.sequence, planes, drawn);
     if (drawn)
         op_choice_loss(c, drawn->logits, per(0.01, lesson->folder_counts->choices),

@@ -97,9 +97,9 @@ bool plan_add_standardised(Plan *plan, Array weight, Array bias, const float *me
     float *own = add_new(plan, d.names[STANDARD_OWN_WEIGHT], weight, rule, error),
           *own_bias = add_new(plan, d.names[STANDARD_OWN_BIAS], bias, rule, error),
           *means =
-              record_add(&plan->fixed, (Array){d.names[STANDARD_MEAN], TYPE_F32, 1, {inputs}, NULL}, error),
-          *shrink =
-              record_add(&plan->fixed, (Array){d.names[STANDARD_SHRINK], TYPE_F32, 1, {inputs}, NULL}, error);
+              record_add(&plan->fixed, (Array){d.names[STANDARD_MEAN], TYPE_F32, 1, {inputs}, nullptr}, error),
+          *shrink = record_add(&plan->fixed, (Array){d.names[STANDARD_SHRINK], TYPE_F32, 1, {inputs}, nullptr},
+                               error);
     if (!own || !own_bias || !means || !shrink)
         return false;
     array_to_floats(&weight, 0, array_count(&weight), own);
@@ -146,7 +146,7 @@ void plan_derive(Context *c, const Plan *plan) {
         }
         Scope scope = context_scope(c);
         d->derive(c, operands);
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
 }
 

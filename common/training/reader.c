@@ -87,7 +87,7 @@ typedef struct {
 /* x is [features, A, B]. */
 static void add_moments(Context *c, Tensor x, int first, Measuring *m) {
     for (int power = 0; power < 2; power++) {
-        Record host = {0};
+        Record host = {};
         Tensor sums = op_sums_along(c, power ? op_squares(c, x) : op_sums(c, x), 1);
         context_to_record(c, sums, (Array){"sums", .rank = 1, .shape = {x.shape[0]}}, &host);
         for (int k = 0; host.count && k < x.shape[0]; k++)

@@ -9,7 +9,7 @@ typedef struct {
     Record weights;
     Parameters parameters;
     Esm esm;
-    const char *folder; /* of kept outputs, or NULL */
+    const char *folder; /* of kept outputs, or nullptr */
     Digest digest;      /* which ESM-2 they are of */
 } Reader;
 

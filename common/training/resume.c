@@ -42,7 +42,7 @@ static bool transfer(const Trainer *t, Record *record, bool saving, Error *error
 }
 
 bool resume_save(const Trainer *t, const History *history, Error *error) {
-    Record record = {0};
+    Record record = {};
     record_set(&record, "run", "%s", identity(t).hex);
     record_set(&record, "steps_done", "%d", t->optimiser.steps);
     record_set(&record, "milliseconds", "%.0f", 1e3 * history->seconds);
@@ -57,7 +57,7 @@ bool resume_save(const Trainer *t, const History *history, Error *error) {
 }
 
 bool resume_load(Trainer *t, History *history, Error *error) {
-    Record record = {0};
+    Record record = {};
     Digest digest;
     char *path = resume_path(t);
     bool done = weights_open(path, &record, &digest, error);

@@ -92,7 +92,7 @@ static void log_row(Run *run, const char *set, const double *sums, double count)
 static bool validate(Run *run, Error *error) {
     Trainer *t = &run->trainer;
     Samples set = t->data.validation;
-    double sums[MOST_TERMS] = {0};
+    double sums[MOST_TERMS] = {};
     for (int first = 0; first < set.count; first += t->settings->batch) {
         Draw *draws = NEW(Draw, t->settings->batch);
         Batch batch = {draws, .count = MIN(t->settings->batch, set.count - first)};
@@ -180,7 +180,7 @@ static bool train(Run *run, const char *checkpoint, Error *error) {
 int train_run(const TrainSettings *settings) {
     Run run = {.progress = progress_start(settings->quiet)};
     Error error;
-    char *checkpoint = trainer_open(&run.trainer, settings, &error) ? resume_path(&run.trainer) : NULL;
+    char *checkpoint = trainer_open(&run.trainer, settings, &error) ? resume_path(&run.trainer) : nullptr;
     bool done = checkpoint && begin(&run, checkpoint, &error) && train(&run, checkpoint, &error);
     progress_erase(&run.progress);
     if (!done)

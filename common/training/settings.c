@@ -13,7 +13,8 @@
 const Option TRAIN_OPTIONS[] = {
     {"output", "PATH", "the weights or LoRA to write; for Stable Diffusion, a folder", OPTION_TEXT, AT(output),
      .letter = 'o'},
-    {"overwrite", NULL, "start again, even if the output or a checkpoint is there", OPTION_FLAG, AT(overwrite)},
+    {"overwrite", nullptr, "start again, even if the output or a checkpoint is there", OPTION_FLAG,
+     AT(overwrite)},
     {"model", "NAME|PATH", "the model to start from (default " DEFAULT_MODEL ")", OPTION_TEXT, AT(model)},
     {"train", "PART,...",
      "what learns: generator, adapter and folder (default: all that the model has), or unet-lora and "
@@ -26,7 +27,7 @@ const Option TRAIN_OPTIONS[] = {
      AT(sizes)},
     {"language", "NAME|PATH", "give the model a fresh adapter, on the ESM-2 that this other model names",
      OPTION_TEXT, AT(language)},
-    {"warm-up", NULL, "train the adapter alone and quickly, through a head that is then thrown away",
+    {"warm-up", nullptr, "train the adapter alone and quickly, through a head that is then thrown away",
      OPTION_FLAG, AT(warm_up)},
     {"rank", "N", "the LoRAs' rank (default 8)", OPTION_INTEGER, AT(rank), .least = 1, .most = 256},
     {"clip", "DIR", "CLIP with its image encoder, for Stable Diffusion's text-lora", OPTION_TEXT, AT(clip)},
@@ -60,11 +61,11 @@ const Option TRAIN_OPTIONS[] = {
      AT(device)},
     {"precision", PRECISION_NAMES, "rounded products (default), or exact ones", OPTION_CHOICE, AT(precision)},
     {"threads", "N", "CPU threads (default: all)", OPTION_INTEGER, AT(threads), .least = 1, .most = 1024},
-    {"quiet", NULL, "show no progress", OPTION_FLAG, AT(quiet), .letter = 'q'},
-    {0},
+    {"quiet", nullptr, "show no progress", OPTION_FLAG, AT(quiet), .letter = 'q'},
+    {},
 };
 
-TrainSettings train_settings_default(void) {
+TrainSettings train_settings_default() {
     return (TrainSettings){.model = DEFAULT_MODEL,
                            .rank = 8,
                            .batch = 8,
@@ -79,7 +80,7 @@ static const unsigned UNKNOWN_PART = 1u << 31;
 
 unsigned train_parts(const char *list) {
     unsigned parts = 0;
-    for (; list; list = strchr(list, ',') ? strchr(list, ',') + 1 : NULL) {
+    for (; list; list = strchr(list, ',') ? strchr(list, ',') + 1 : nullptr) {
         char *word = text_format("%.*s", (int)strcspn(list, ","), list);
         int part;
         parts |= options_parse_choice(PART_NAMES, word, &part) ? 1u << part : UNKNOWN_PART;
@@ -112,7 +113,7 @@ const char *train_settings_conflict(const TrainSettings *s) {
         return "text-lora changes ESM-2's outputs, so --features cannot keep them";
     if (s->validate && s->hold_out >= 0)
         return "give either --validate or --hold-out";
-    return device_is_name(s->device) ? NULL : "--device takes auto, cpu, cuda or cuda:N";
+    return device_is_name(s->device) ? nullptr : "--device takes auto, cpu, cuda or cuda:N";
 }
 
 char *train_settings_describe(const TrainSettings *s) {

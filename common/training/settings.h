@@ -39,12 +39,12 @@ typedef struct {
     int threads;
 } TrainSettings;
 
-TrainSettings train_settings_default(void);
+TrainSettings train_settings_default();
 
-/* A bit for each part in a list such as "generator,adapter"; none for NULL. */
+/* A bit for each part in a list such as "generator,adapter"; none for nullptr. */
 unsigned train_parts(const char *list);
 
-/* What is wrong with the options as a whole, or NULL. */
+/* What is wrong with the options as a whole, or nullptr. */
 const char *train_settings_conflict(const TrainSettings *settings);
 
 /* Every setting that changes the result, as text. For free(). */

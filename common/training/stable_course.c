@@ -32,7 +32,7 @@ static bool open_model(Trainer *t, Error *error) {
                            t->settings->loras.count ? t->settings->loras.items[0] : "text=none"};
     bool reads_own = p->parts & PART(UNET_LORA) && !t->settings->loras.count;
     Settings settings = {.model = t->settings->model, .loras = {loras, COUNT(loras) - reads_own}};
-    p->model = model_create(&settings, &(Record){0}, t->context.backend);
+    p->model = model_create(&settings, &(Record){}, t->context.backend);
     p->model->kind = &STABLE_GENERATOR;
     if (!p->model->kind->open(p->model, error))
         return false;
@@ -102,7 +102,7 @@ static void load_denoiser(StableCourse *p) {
         char *owner = stable_files_owner(map);
         p->denoiser.owner = owner;
         stable_unet_load_map(&p->model->stable->unet, &p->denoiser, map);
-        p->denoiser.owner = NULL;
+        p->denoiser.owner = nullptr;
         free(owner);
     }
 }

@@ -51,7 +51,7 @@ static bool write_record(const Trainer *t, Record *record, bool filled, const ch
 /* The names keep the prefix that the model's own file has, which differs between versions of transformers. */
 static bool save_text_lora(const Trainer *t, const Stable *s, Error *error) {
     bool nested = record_find(&s->text.file, "text_model.final_layer_norm.weight");
-    Record lora = {0};
+    Record lora = {};
     bool filled = plan_collect_factors(
         &t->plan, "", nested ? "base_model.model.text_model." : "base_model.model.", &lora, error);
     if (!write_record(t, &lora, filled, TEXT_LORA_FILE, error))
@@ -69,7 +69,7 @@ static bool save_text_lora(const Trainer *t, const Stable *s, Error *error) {
 }
 
 static bool save_map_lora(const Trainer *t, Plane map, Error *error) {
-    Record lora = {0};
+    Record lora = {};
     char *owner = stable_files_owner(map), *name = text_format(MAP_LORA_FILE, geometry_plane_name(map));
     bool done =
         write_record(t, &lora, plan_collect_factors(&t->plan, owner, "unet.", &lora, error), name, error);
@@ -79,7 +79,7 @@ static bool save_map_lora(const Trainer *t, Plane map, Error *error) {
 }
 
 static bool save_whole(const Trainer *t, const Record *weights, const char *name, Error *error) {
-    Record out = {0};
+    Record out = {};
     for (int k = 0; k < weights->count; k++)
         record_borrow(&out, weights->arrays[k]);
     return write_record(t, &out, plan_collect(&t->plan, &out, error), name, error);
@@ -94,7 +94,7 @@ static bool link_folder(const Trainer *t, const char *folder, Error *error) {
     for (struct dirent *entry; listing && done && (entry = readdir(listing));) {
         char *source = text_format("%s/%s", from, entry->d_name),
              *link = text_format("%s/%s", to, entry->d_name);
-        char *real = realpath(source, NULL);
+        char *real = realpath(source, nullptr);
         bool wanted = real && (text_ends(source, ".json") ||
                                (text_ends(source, ".safetensors") &&
                                 (*folder || text_equal(entry->d_name, "folder.safetensors"))));

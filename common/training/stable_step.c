@@ -33,7 +33,7 @@ static void contrast(Trainer *t, void *argument) {
     Tensor terms = trainer_new_terms(t),
            images = context_new(c, TYPE_F32, 1, count, p->vision.projection.outputs);
     Tensor texts = op_new_like(c, images);
-    float(*own)[2] = memory_new(count, sizeof *own);
+    float (*own)[2] = memory_new(count, sizeof *own);
     for (int k = 0; k < count; k++) {
         size_t map = task->drawings[k].map;
         op_copy_into(c, clip_see(c, &p->vision, task->drawings[k].pictures + map * side * side * 3),
@@ -47,7 +47,7 @@ static void contrast(Trainer *t, void *argument) {
         Tensor states = clip_run_alone(c, &p->model->stable->clip, task->drawings[k].example.sequence, &end);
         op_copy_into(c, op_linear(c, view_slice(states, 1, end, 1), &p->vision.text_projection),
                      view_slice(texts, 1, k, 1));
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
     Tensor logits = op_matmul(
         c, (Matmul){op_unit(c, texts), view_swapped(op_unit(c, images)), .scale = p->vision.sharpness});
@@ -66,7 +66,7 @@ static Tensor latents_of(Context *c, const Stable *s, const Drawing *d) {
         Scope scope = context_scope(c);
         op_copy_into(c, vae_encode(c, &s->vae, picture_of(c, s, d, map)),
                      view_slice(latents, 0, map * side, side));
-        context_keep(c, scope, NULL, 0);
+        context_keep(c, scope, nullptr, 0);
     }
     return latents;
 }
@@ -111,7 +111,7 @@ static void reconstruct(Trainer *t, void *argument) {
     Tensor noise = op_noise(c, latent.shape[0], latent.shape[1], latent.shape[2], d->noise_key, LATENT_NOISE);
     op_squared_error(c, vae_decode(c, &s->vae, op_add(c, latent, noise)), image,
                      1 / (float)(tensor_count(image) * task->batch->count), total);
-    op_squared_error(c, latent, (Tensor){0}, LATENT_WEIGHT / (float)(tensor_count(latent) * task->batch->count),
+    op_squared_error(c, latent, (Tensor){}, LATENT_WEIGHT / (float)(tensor_count(latent) * task->batch->count),
                      total);
     trainer_backward(t);
     trainer_add_terms(t, terms, task->batch);

@@ -55,15 +55,14 @@ bool trainer_perform(Trainer *t, Work *work, void *argument, Error *error) {
     return context_check(&t->context, error);
 }
 
-static void prepare(Trainer *t, void *nothing) {
-    (void)nothing;
+static void prepare(Trainer *t, void *) {
     plan_derive(&t->context, &t->plan);
     t->course->refresh(t);
     op_clear(&t->context, t->plan.variables.gradients, t->plan.variables.count);
 }
 
 bool trainer_prepare(Trainer *t, Error *error) {
-    return trainer_perform(t, prepare, NULL, error);
+    return trainer_perform(t, prepare, nullptr, error);
 }
 
 Parameters trainer_parameters(const Trainer *t, const Record *weights) {
@@ -105,7 +104,7 @@ static void update(Trainer *t, void *rate_share) {
     trainer_record(t, &(Batch){.learning = true});
     plan_derive(&t->context, &t->plan);
     trainer_backward(t);
-    context_keep(&t->context, scope, NULL, 0);
+    context_keep(&t->context, scope, nullptr, 0);
     optimiser_step(&t->context, &t->optimiser, *(double *)rate_share);
 }
 
@@ -120,7 +119,7 @@ Tensor trainer_new_terms(Trainer *t) {
 }
 
 void trainer_add_terms(Trainer *t, Tensor terms, Batch *batch) {
-    float values[MOST_TERMS] = {0};
+    float values[MOST_TERMS] = {};
     if (context_is_live(&t->context))
         t->context.backend->download(t->context.backend, values, terms.data, sizeof values);
     for (int k = 0; k < MOST_TERMS; k++)

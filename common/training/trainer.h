@@ -42,7 +42,7 @@ struct Trainer {
 
     const Course *course;
     void *state;                   /* the course's own */
-    const char *terms[MOST_TERMS]; /* the names of those that it gives; NULL for the others */
+    const char *terms[MOST_TERMS]; /* the names of those that it gives; nullptr for the others */
     Digest digest;                 /* of the weights that it starts from */
     char *result;                  /* the file that it will write, or one of them */
 };

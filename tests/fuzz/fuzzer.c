@@ -9,13 +9,11 @@
 enum { SLOWEST_CASE = 5 }; /* seconds of CPU; libFuzzer's own limit goes by the clock */
 
 /* The run lasts as long as its limit on CPU time, and SIGUSR1 has libFuzzer end it with its figures. */
-static void on_limit(int signal) {
-    (void)signal;
+static void on_limit(int) {
     raise(SIGUSR1);
 }
 
-int LLVMFuzzerInitialize(int *argc, char ***argv) {
-    (void)argc, (void)argv;
+int LLVMFuzzerInitialize(int *, char ***) {
     signal(SIGXCPU, on_limit);
     return 0;
 }

@@ -31,7 +31,7 @@ int main(int argc, char **argv) {
         size_t size = fread(whole, 1, sizeof whole, file);
         fclose(file);
         printf("%d\t%s\n", fuzz_read(argv[1], whole, size), argv[k]);
-        for (long round = strtol(argv[2], NULL, 10); size && round > 0; round--) {
+        for (long round = strtol(argv[2], nullptr, 10); size && round > 0; round--) {
             size_t left = size;
             memcpy(bytes, whole, size);
             for (int n = 0; n <= round % MOST_EDITS; n++)

@@ -1,8 +1,8 @@
 # make fuzz [TARGETS="pdb mmcif"] [SECONDS=600]   runs libFuzzer on the readers; see docs/limits.md
 
 FUZZ = $(BUILD)/fuzz
-# The last flag lets an empty list end at NULL + 0, which no compiler minds and the next C standard defines.
-FUZZ_CC = clang -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-pass-failed \
+# The last flag lets an empty list end at nullptr + 0, which no compiler minds and the next C standard defines.
+FUZZ_CC = clang-22 -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-pass-failed \
           -fno-delete-null-pointer-checks
 FUZZ_TARGETS = tests/fuzz/targets.c tests/fuzz/wrappers.c
 

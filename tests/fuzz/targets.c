@@ -43,7 +43,7 @@ static bool use_chain_record(Case *c, const Record *record) {
 }
 
 static bool use_record(Case *c, Record *record) {
-    Record copy = {0};
+    Record copy = {};
     listing_line(c->sink, 1, record);
     listing_metadata(c->sink, 1, record);
     safetensors_write(c->sink, record);
@@ -63,7 +63,7 @@ static bool use_record(Case *c, Record *record) {
 
 static int read_stream(Case *c) {
     StreamReader reader = {.input = c->input};
-    Record record = {0};
+    Record record = {};
     int accepted = 0;
     for (; stream_read(&reader, &record, &c->error) == READ_OK; record_destroy(&record))
         accepted += use_record(c, &record);
@@ -74,11 +74,11 @@ static int read_stream(Case *c) {
 /* The file plays an adapter too, and the weights that it adapts. */
 static int read_weights(Case *c) {
     Lora lora;
-    Record base = {0};
+    Record base = {};
     bool accepted = lora_open(&lora, c->path, &c->error);
     if (accepted) {
         listing_values(c->sink, &lora.record);
-        record_add(&base, (Array){"layer.weight", TYPE_F16, 2, {3, 2}, NULL}, &c->error);
+        record_add(&base, (Array){"layer.weight", TYPE_F16, 2, {3, 2}, nullptr}, &c->error);
         lora_merge(&lora, &base, "", &c->error);
     }
     record_destroy(&base);
@@ -88,22 +88,22 @@ static int read_weights(Case *c) {
 
 static int read_fasta(Case *c) {
     FastaReader reader = {.input = c->input};
-    Record record = {0};
+    Record record = {};
     int accepted = 0;
     for (; fasta_read(&reader, &record, &c->error) == READ_OK; record_destroy(&record)) {
         const char *sequence = record_get(&record, "sequence");
         PROMISE(*record_get(&record, "id"));
         PROMISE(sequence ? *sequence && !sequence[strspn(sequence, RESIDUE_LETTERS)]
                          : kind_of(&record) == KIND_ERROR);
-        accepted += sequence != NULL;
+        accepted += sequence != nullptr;
     }
     record_destroy(&record);
     return accepted;
 }
 
 static int read_alignment(Case *c) {
-    Msa msa = {0};
-    Record query = {0};
+    Msa msa = {};
+    Record query = {};
     bool accepted = msa_read(c->input, &msa, &query, &c->error);
     PROMISE(!accepted || (msa.depth && kind_check(&query, &c->error)));
     for (int k = 0; accepted && k < msa.depth * msa.length; k++)
@@ -114,7 +114,7 @@ static int read_alignment(Case *c) {
 }
 
 static int read_report(Case *c) {
-    Hhr hhr = {0};
+    Hhr hhr = {};
     int accepted = hhr_read(c->path, &hhr, &c->error) ? hhr.count : 0;
     for (int k = 0; k < accepted; k++) {
         const HhrHit *hit = &hhr.hits[k];
@@ -126,7 +126,7 @@ static int read_report(Case *c) {
 }
 
 static void use_chain(Case *c, const char *entry, Chain *chain) {
-    Record record = {0}, planes = {0};
+    Record record = {}, planes = {};
     char *id = chain_record_id(entry, chain->name);
     record_set(&record, "id", "%s", id);
     numbering_store(&record, chain);
@@ -144,12 +144,12 @@ static void use_chain(Case *c, const char *entry, Chain *chain) {
 
 static int read_structures(Case *c) {
     StructureReader reader = {.input = c->input};
-    Structure structure = {0};
+    Structure structure = {};
     int accepted = 0;
     for (; structure_read(&reader, &structure, &c->error) == READ_OK; structure_destroy(&structure)) {
         for (int k = 0; k < structure.count; k++)
             use_chain(c, structure.id, &structure.chains[k]);
-        accepted += structure_chain(&structure, NULL, &c->error) != NULL;
+        accepted += structure_chain(&structure, nullptr, &c->error) != nullptr;
         structure_chain(&structure, "B", &c->error);
     }
     structure_destroy(&structure);
@@ -157,7 +157,7 @@ static int read_structures(Case *c) {
 }
 
 static int read_maps(Case *c, bool (*read)(const char *, Record *, Error *)) {
-    Record record = {0};
+    Record record = {};
     bool accepted = read(c->path, &record, &c->error);
     if (accepted) {
         Geometry geometry = kind_geometry(&record);

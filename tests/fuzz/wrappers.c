@@ -12,7 +12,7 @@ void wrap_nothing(FILE *file, const uint8_t *bytes, size_t size) {
 }
 
 void wrap_record(FILE *file, const uint8_t *bytes, size_t size) {
-    const uint8_t *end = size && *bytes == '{' ? memchr(bytes, '\n', size) : NULL;
+    const uint8_t *end = size && *bytes == '{' ? memchr(bytes, '\n', size) : nullptr;
     if (end)
         fwrite(&(uint64_t){end + 1 - bytes}, sizeof(uint64_t), 1, file);
     wrap_nothing(file, bytes, size);
@@ -27,8 +27,8 @@ void wrap_array(FILE *file, const uint8_t *bytes, size_t size) {
     if (!size || *bytes != (uint8_t)*NPY_MAGIC)
         return wrap_nothing(file, bytes, size);
     const uint8_t *second = memmem(bytes + 1, size - 1, NPY_MAGIC, strlen(NPY_MAGIC));
-    zip_source_t *memory = zip_source_buffer_create(NULL, 0, 0, NULL);
-    zip_t *zip = zip_open_from_source(memory, ZIP_TRUNCATE, NULL);
+    zip_source_t *memory = zip_source_buffer_create(nullptr, 0, 0, nullptr);
+    zip_t *zip = zip_open_from_source(memory, ZIP_TRUNCATE, nullptr);
     zip_source_keep(memory);
     add_member(zip, "dist.npy", bytes, second ? (size_t)(second - bytes) : size);
     if (second)

@@ -140,5 +140,5 @@ const Case GENERAL_CASES[] = {
     {"rotary", rotary, EXACT, SMOOTH},
     {"patches", patches, EXACT, SMOOTH},
     {"noise", noise, EXACT, NO_GRADIENT},
-    {0},
+    {},
 };

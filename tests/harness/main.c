@@ -42,7 +42,7 @@ static Backend unwatched;
 OPERATIONS(X)
 #undef X
 
-static Backend *watched_plain(void) {
+static Backend *watched_plain() {
     Backend *plain = plain_create();
     unwatched = *plain;
 #define X(name, Items, team) plain->run[OPERATION_##name] = watch_##name;
@@ -51,7 +51,7 @@ static Backend *watched_plain(void) {
     return plain;
 }
 
-static int count_unreached(void) {
+static int count_unreached() {
     int count = 0;
 #define X(name, Items, team)                                                                                   \
     count += !reached[OPERATION_##name] && printf("FAILED: no case reaches %s\n", #name);
@@ -156,8 +156,8 @@ int main(int argc, char **argv) {
         {"length", "L", "the chain length that sets the sizes", OPTION_INTEGER, offsetof(Harness, length),
          .least = 4, .most = 4096},
         {"threads", "N", "CPU threads", OPTION_INTEGER, offsetof(Harness, threads), .least = 1, .most = 1024},
-        {"time", NULL, "print each case's error and time", OPTION_FLAG, .offset = offsetof(Harness, time)},
-        {0},
+        {"time", nullptr, "print each case's error and time", OPTION_FLAG, .offset = offsetof(Harness, time)},
+        {},
     };
     const Command command = {"harness",
                              "[PART OF A CASE'S NAME]...",

@@ -7,7 +7,7 @@ static double weights_in(const Linear *layer) {
 
 static void run_dense(Trial *t, Dense dense) {
     double weights =
-        weights_in(dense.layer) + weights_in(dense.then) + weights_in(dense.gate ? dense.gate->layer : NULL);
+        weights_in(dense.layer) + weights_in(dense.then) + weights_in(dense.gate ? dense.gate->layer : nullptr);
     t->multiplications = weights * dense.input[0].shape[0] * dense.input[0].shape[1];
     TIMED(t) {
         trial_result(t, op_dense(t->c, &dense));
@@ -190,7 +190,7 @@ static void attention_of(Trial *t, int queries, int heads, int size, bool with_r
            key_value = trial_normal(t, 1, keys, 2 * width);
     t->multiplications = 2.0 * queries * keys * width;
     TIMED(t) {
-        Tensor roots = with_roots ? context_new(t->c, TYPE_F32, heads, queries, keys) : (Tensor){0};
+        Tensor roots = with_roots ? context_new(t->c, TYPE_F32, heads, queries, keys) : (Tensor){};
         trial_result(t, op_attention(t->c, query, view_chunk(key_value, 0, 2), view_chunk(key_value, 1, 2),
                                      heads, roots));
         if (with_roots)
@@ -243,5 +243,5 @@ const Case PRODUCT_CASES[] = {
     {"coarse-layers", coarse_layers, BYTES, NO_GRADIENT},
     {"coarse-convolution", coarse_convolution, TRANSFORMED_BYTES, NO_GRADIENT},
     {"spent-residual", spent_residual, ROUNDED, SMOOTH},
-    {0},
+    {},
 };

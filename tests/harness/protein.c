@@ -45,7 +45,7 @@ static void attend_template(Trial *t) {
     Tensor query = trial_normal(t, n, n, 32), key_value = trial_normal(t, n, n, 64),
            match = trial_constant(t, 2, n, 4);
     TIMED(t) {
-        Tensor state = op_attend_template(t->c, (Tensor){0}, query, key_value, view_slice(match, 0, 0, 1), 4);
+        Tensor state = op_attend_template(t->c, (Tensor){}, query, key_value, view_slice(match, 0, 0, 1), 4);
         trial_result(t, op_attend_template(t->c, state, query, view_transposed(key_value),
                                            view_slice(match, 0, 1, 1), 4));
     }
@@ -161,5 +161,5 @@ const Case PROTEIN_CASES[] = {
     {"frames", frames, EXACT, NO_GRADIENT},
     {"moving-frames", moving_frames, EXACT, SMOOTH},
     {"realize", realize, EXACT, NO_GRADIENT},
-    {0},
+    {},
 };

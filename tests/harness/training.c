@@ -87,5 +87,5 @@ const Case TRAINING_CASES[] = {
     {"moments", optimiser_moments, EXACT, NO_GRADIENT},
     {"logistic-noise-and-bytes", sources, EXACT, NO_GRADIENT},
     {"symmetric-window", symmetric_window, ROUNDED, SMOOTH},
-    {0},
+    {},
 };

@@ -31,7 +31,7 @@ enum { MOST_VARIABLE_FLOATS = 1 << 21 };
 /* Its values, on the device. */
 static float *add_variable(Trial *t, Array array) {
     Variables *v = &t->variables;
-    const Array *last = v->arrays.count ? &v->arrays.arrays[v->arrays.count - 1] : NULL;
+    const Array *last = v->arrays.count ? &v->arrays.arrays[v->arrays.count - 1] : nullptr;
     float *values = array.data;
     for (size_t k = 0; v->arrays.count == t->nudged && k < array_count(&array); k++)
         values[k] += t->nudge * trial_direction(t->nudged, k);
@@ -43,7 +43,7 @@ static float *add_variable(Trial *t, Array array) {
 }
 
 static Tensor input(Trial *t, int rows, int columns, int channels, bool variable) {
-    Tensor host = view_memory(NULL, TYPE_F32, rows, columns, channels), x = host;
+    Tensor host = view_memory(nullptr, TYPE_F32, rows, columns, channels), x = host;
     host.data = NEW(float, tensor_count(host));
     if (!t->c->rehearsing)
         fill(t, host.data, tensor_count(host), 0, 1);
@@ -165,7 +165,7 @@ bool trial_lap(Trial *t) {
         return true;
     }
     t->seconds = t->repeats <= 3 ? now - t->lap : fmin(t->seconds, now - t->lap);
-    context_keep(t->c, t->scope, NULL, 0);
+    context_keep(t->c, t->scope, nullptr, 0);
     t->lap = machine_seconds();
     return context_is_live(t->c) && now - t->began < t->time_limit;
 }
@@ -173,7 +173,7 @@ bool trial_lap(Trial *t) {
 static void keep_result(Trial *t, Tensor result) {
     Context *c = t->c;
     Scope scope = context_scope(c);
-    Record view = {0};
+    Record view = {};
     context_to_record(c, result.type == TYPE_F32 ? op_contiguous(c, result) : result,
                       (Array){"result", .rank = 1, .shape = {tensor_count(result)}}, &view);
     if (view.count) {
@@ -183,11 +183,11 @@ static void keep_result(Trial *t, Tensor result) {
         memcpy(record_add(&t->results, array, &error), view.arrays[0].data, array_bytes(&array));
     }
     record_destroy(&view);
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
 }
 
 static double total_of(Trial *t, Tensor x) {
-    Record host = {0};
+    Record host = {};
     double sum = 0;
     context_to_record(t->c, x, (Array){"x", .rank = 1, .shape = {tensor_count(x)}}, &host);
     for (int64_t k = 0; host.count && k < tensor_count(x); k++)
@@ -219,7 +219,7 @@ static bool pass(Trial *t, const Case *which, Error *error) {
     t->draws = t->repeats = 0;
     t->parameters = parameters_create(t->c->backend, &t->weights);
     t->parameters.differentiable = t->mode != VALUES;
-    t->parameters.variables = t->mode != VALUES ? v : NULL;
+    t->parameters.variables = t->mode != VALUES ? v : nullptr;
     if (t->mode != VALUES)
         tape_begin(t->c, v->values, v->gradients, v->count);
     which->run(t);

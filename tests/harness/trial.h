@@ -41,7 +41,7 @@ typedef struct {
 } Case;
 
 extern const Case GENERAL_CASES[], PRODUCT_CASES[], PROTEIN_CASES[],
-    TRAINING_CASES[]; /* each ends with a NULL name */
+    TRAINING_CASES[]; /* each ends with a nullptr name */
 
 /* Runs a case, after its rehearsal. The trial holds the results until it is destroyed. */
 bool trial_run(Trial *t, const Case *which, Error *error);

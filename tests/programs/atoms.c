@@ -20,7 +20,7 @@ static bool print_file(const char *path, bool count, Error *error) {
     StructureReader reader = {.input = input_open(path, error)};
     ReadResult result = reader.input ? READ_OK : READ_ERROR;
     while (result == READ_OK) {
-        Structure structure = {0};
+        Structure structure = {};
         result = structure_read(&reader, &structure, error);
         if (result == READ_OK && count)
             printf("%d\n", structure.count);

@@ -26,7 +26,7 @@ static void dump_array(Dump *d, Array array) {
 }
 
 static void dump_tensor(Trainer *t, Dump *d, const char *name, Tensor x) {
-    Record host = {0};
+    Record host = {};
     context_to_record(&t->context, x, (Array){name, .rank = 1, .shape = {tensor_count(x)}}, &host);
     if (host.count)
         dump_array(d, host.arrays[0]);
@@ -65,7 +65,7 @@ static int dump_main(int argc, char **argv, bool run_batch(Trainer *, Batch *, D
     if (!options_parse(&command, argc, argv, &settings, &settings.inputs, &status))
         return status;
     Trainer trainer;
-    Dump dump = {0};
+    Dump dump = {};
     bool done = trainer_open(&trainer, &settings, &dump.error) && dump_step(&trainer, &dump, run_batch);
     if (!done)
         error_report("%s", dump.error.message);

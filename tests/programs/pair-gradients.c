@@ -15,7 +15,7 @@ static void put_noise(Trainer *t, void *argument) {
     Dump *d = argument;
     const Example *e = d->subject;
     int length = e->chain.length, atoms = 0;
-    int32_t(*names)[2] = memory_new((size_t)length * RESIDUE_MOST_ATOMS, sizeof *names); /* residue, atom */
+    int32_t (*names)[2] = memory_new((size_t)length * RESIDUE_MOST_ATOMS, sizeof *names); /* residue, atom */
     for (int i = 0; i < length; i++) {
         const ResidueType *type = residue_type(e->chain.residues[i].kind);
         for (int slot = 0; slot < type->atom_count; slot++, atoms++)
@@ -44,7 +44,7 @@ static bool run_batch(Trainer *t, Batch *batch, Dump *d) {
         s->length = MIN(s->length, t->settings->crop);
         s->sites[0].known = false;
     }
-    Counts counts[2] = {0};
+    Counts counts[2] = {};
     Lesson *lessons = pair_step_lessons(t, &((PairCourse *)t->state)->networks, batch, counts);
     record_set(&d->record, "recycled", "%d", t->settings->seed % 2);
     bool done = true;

@@ -55,10 +55,11 @@ static void save(Record *record, const char *folder, const char *name) {
 }
 
 static void save_language(const char *folder, int width, int layers, int heads) {
-    Record esm = {0};
+    Record esm = {};
     record_set(&esm, "format", "pt");
     add(&esm, "esm.embeddings.word_embeddings", "weight", 33, width, 0, 1);
-    add(&esm, "esm.encoder.layer.0.attention.self.rotary_embeddings", "inv_freq", width / heads / 2, 0, 0.5f, 0.5f);
+    add(&esm, "esm.encoder.layer.0.attention.self.rotary_embeddings", "inv_freq", width / heads / 2, 0, 0.5f,
+        0.5f);
     add_layer(&esm, "esm.encoder.", "emb_layer_norm_after", width, 0);
     for (int n = 0; n < layers; n++) {
         char *prefix = text_format("esm.encoder.layer.%d.", n);
@@ -93,7 +94,7 @@ int main(int argc, char **argv) {
         error_report("usage: random-esm MODEL FOLDER WIDTH LAYERS HEADS");
         return EXIT_USAGE;
     }
-    Record model = {0};
+    Record model = {};
     Digest digest;
     Error error;
     must(weights_open(argv[1], &model, &digest, &error), &error);

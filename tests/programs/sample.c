@@ -28,8 +28,8 @@ int main(int argc, char **argv) {
     if (count < 2 || count > COUNT(levels))
         return EXIT_USAGE;
     for (int k = 0; k < count; k++)
-        levels[k] = (NoiseLevel){strtod(argv[2 + 2 * k], NULL), strtod(argv[3 + 2 * k], NULL)};
-    Sampler sampler = {(SamplerKind)strtol(argv[1], NULL, 10), levels, .steps = count - 1};
+        levels[k] = (NoiseLevel){strtod(argv[2 + 2 * k], nullptr), strtod(argv[3 + 2 * k], nullptr)};
+    Sampler sampler = {(SamplerKind)strtol(argv[1], nullptr, 10), levels, .steps = count - 1};
     Context c = context_create(plain_create());
     Error error;
     context_rehearse(&c);

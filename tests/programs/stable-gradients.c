@@ -28,7 +28,7 @@ static bool run_batch(Trainer *t, Batch *batch, Dump *d) {
                    (Array){"pictures", TYPE_F32, 4, {MAPS, drawing.side, drawing.side, 3}, drawing.pictures});
         d->subject = &drawing;
         done = trainer_perform(t, put_noise, d, &d->error);
-        d->subject = NULL;
+        d->subject = nullptr;
         stable_step_destroy(&drawing);
     }
     return done && t->course->run(t, batch, &d->error);

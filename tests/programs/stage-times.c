@@ -67,7 +67,7 @@ static void watch_dense(Backend *backend, const Dense *d, Tensor out) {
     Work work = {.name = "dense"};
     count_layer(backend, d->layer, out, &work);
     count_layer(backend, d->then, out, &work);
-    count_layer(backend, d->gate ? d->gate->layer : NULL, out, &work);
+    count_layer(backend, d->gate ? d->gate->layer : nullptr, out, &work);
     double began = machine_seconds();
     watch.unwatched.dense(backend, d, out);
     note(backend, work, began, out.data);
@@ -112,9 +112,9 @@ static void start_watching(Backend *backend, bool waits) {
     watch.unwatched = *backend;
     watch.waits = waits;
     backend->matmul = watch_matmul;
-    backend->dense = backend->dense ? watch_dense : NULL;
-    backend->product = backend->product ? watch_product : NULL;
-    backend->attention = backend->attention ? watch_attention : NULL;
+    backend->dense = backend->dense ? watch_dense : nullptr;
+    backend->product = backend->product ? watch_product : nullptr;
+    backend->attention = backend->attention ? watch_attention : nullptr;
 #define X(operation, Items, team) backend->run[OPERATION_##operation] = watch_##operation;
     OPERATIONS(X)
 #undef X
@@ -127,7 +127,7 @@ static void run_stages(Session *s, const Record *record, Work best[STAGES]) {
     memset(watch.kinds, 0, sizeof watch.kinds);
     arena = c->memory;
     for (Stage stage = 0; stage < STAGES; stage++) {
-        watch.stage = (Work){0};
+        watch.stage = (Work){};
         double began = machine_seconds();
         Job next = stage_run(s, stage, &job, 1);
         if (context_is_live(c)) {
@@ -139,7 +139,7 @@ static void run_stages(Session *s, const Record *record, Work best[STAGES]) {
         job_destroy(&job);
         job = next;
     }
-    context_keep(c, scope, NULL, 0);
+    context_keep(c, scope, nullptr, 0);
     job_destroy(&job);
 }
 
@@ -178,9 +178,9 @@ int main(int argc, char **argv) {
     static const Option OPTIONS[] = {
         {"repeats", "N", "take the best of N runs (default 3)", OPTION_INTEGER, offsetof(Request, repeats),
          .least = 1, .most = 1000},
-        {"operations", NULL, "list the last run's operations, waiting for the device after each", OPTION_FLAG,
-         .offset = offsetof(Request, operations)},
-        {0},
+        {"operations", nullptr, "list the last run's operations, waiting for the device after each",
+         OPTION_FLAG, .offset = offsetof(Request, operations)},
+        {},
     };
     const Command command = {"stage-times",
                              "FASTA",
@@ -194,7 +194,7 @@ int main(int argc, char **argv) {
         return status;
     machine_use_threads(settings->threads);
     Error error;
-    Record *records = NULL;
+    Record *records = nullptr;
     Backend *backend = device_open(settings->device, settings->precision, &error);
     Session session = {settings, .context = context_create(backend)};
     bool done = backend && sequences_read(settings->inputs.count ? settings->inputs.items[0] : "-", &records,

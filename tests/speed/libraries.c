@@ -52,7 +52,7 @@ static void our_layer(Trial *t) {
 
 static double ours(Precision precision) {
     Error error;
-    Context c = context_create(cpu_create(NULL, precision, &error));
+    Context c = context_create(cpu_create(nullptr, precision, &error));
     Trial trial = {&c, .time_limit = SECONDS};
     if (!c.backend)
         return NAN;
@@ -88,9 +88,9 @@ static double onednn_with(const Shape *s, dnnl_data_type_t in, dnnl_data_type_t 
     dnnl_primitive_desc_t plan;
     dnnl_engine_create(&engine, dnnl_cpu, 0);
     Clock clock = {.best = INFINITY};
-    dnnl_convolution_forward_desc_init(&convolution, dnnl_forward_inference, algorithm, &source, &filter, NULL,
-                                       &result, strides, padding, padding);
-    if (dnnl_primitive_desc_create(&plan, &convolution, NULL, engine, NULL) == dnnl_success) {
+    dnnl_convolution_forward_desc_init(&convolution, dnnl_forward_inference, algorithm, &source, &filter,
+                                       nullptr, &result, strides, padding, padding);
+    if (dnnl_primitive_desc_create(&plan, &convolution, nullptr, engine, nullptr) == dnnl_success) {
         dnnl_primitive_t primitive;
         dnnl_stream_t stream;
         dnnl_primitive_create(&primitive, plan);
@@ -139,7 +139,7 @@ static double openblas(const Shape *s) {
     return clock.best;
 }
 
-int main(void) {
+int main() {
     machine_use_threads(0);
     puts("shape\tours mixed\tours f32\toneDNN int8\toneDNN bf16\toneDNN f32\tOpenBLAS f32");
     for (current = SHAPES; current < SHAPES + COUNT(SHAPES); current++) {

@@ -12,7 +12,7 @@ enum { SUMS = 12, STEPS = 1 << 22, LAPS = 12, STREAMS = 4, MEMORY_BYTES = 1 << 3
 
 #define ARITHMETIC(name, dot)                                                                                  \
     static void name(const char *memory) {                                                                     \
-        Words sums[SUMS] = {0}, x = words_load(memory), y = words_load(memory + VECTOR_BYTES);                 \
+        Words sums[SUMS] = {}, x = words_load(memory), y = words_load(memory + VECTOR_BYTES);                  \
         for (int step = 0; step < STEPS; step++) {                                                             \
             UNROLLED                                                                                           \
             for (int k = 0; k < SUMS; k++) {                                                                   \
@@ -31,7 +31,7 @@ ARITHMETIC(bytes, words_dot_bytes)
 static void reading(const char *memory) {
     size_t part = MEMORY_BYTES / STREAMS / omp_get_num_threads();
     const char *own = memory + part * STREAMS * omp_get_thread_num();
-    Words seen = {0};
+    Words seen = {};
     for (size_t at = 0; at + VECTOR_BYTES <= part; at += VECTOR_BYTES)
         for (int stream = 0; stream < STREAMS; stream++)
             seen |= words_load(own + stream * part + at);
@@ -49,7 +49,7 @@ static void report(const char *name, void (*work)(const char *), const char *mem
     printf("%s\t%.0f\n", name, 1e-9 * amount / best);
 }
 
-int main(void) {
+int main() {
     machine_use_threads(0);
     char *memory = memory_map(MEMORY_BYTES);
     if (!memory)

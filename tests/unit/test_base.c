@@ -3,8 +3,8 @@
 #include "base/random.h"
 #include "check.h"
 
-static void check_arena(void) {
-    Arena arena = {0};
+static void check_arena() {
+    Arena arena = {};
     for (uint64_t step = 0; step < 5000; step++) {
         uint64_t bits = random_bits(5, step);
         if (arena.count && bits % 64 < (uint64_t)arena.count) {
@@ -20,7 +20,7 @@ static void check_arena(void) {
     arena_destroy(&arena);
 }
 
-static void check_normal(void) {
+static void check_normal() {
     enum { DRAWS = 200000 };
     double sum = 0, squares = 0, fourths = 0, with_next = 0, with_other_key = 0;
     for (uint64_t k = 0; k < DRAWS; k++) {
@@ -35,7 +35,7 @@ static void check_normal(void) {
     CHECK(fabs(with_next / DRAWS) < 0.01 && fabs(with_other_key / DRAWS) < 0.01);
 }
 
-int main(void) {
+int main() {
     check_arena();
     check_normal();
     return EXIT_SUCCESS;

@@ -24,7 +24,7 @@ typedef struct {
 
 /* A helix, which each proline ends and starts again. */
 static void make_chain(Made *m) {
-    Vec3 n = CHAIN_LOCAL_N, ca = {0}, c = CHAIN_LOCAL_C;
+    Vec3 n = CHAIN_LOCAL_N, ca = {}, c = CHAIN_LOCAL_C;
     for (int i = 0; i < LENGTH; i++) {
         rotation_store(m->rotations[i], rotation_of_backbone(n, ca, c));
         vec3_store(m->ca[i], ca);
@@ -70,7 +70,7 @@ static Made *make(uint64_t key) {
 static Target target_of(const Made *m) {
     Target target;
     CHECK(target_create(&target, &m->chain, &(Prediction){*m->rotations, *m->ca, *m->logits, **m->summary},
-                        &(Error){{0}}));
+                        &(Error){{}}));
     return target;
 }
 
@@ -94,7 +94,7 @@ static Placement moved(Placement place, const Slopes *way, float step) {
 }
 
 static Slopes random_way(uint64_t key) {
-    Slopes way = {random_vector(key, 0), random_vector(key, 1), {0}};
+    Slopes way = {random_vector(key, 0), random_vector(key, 1), {}};
     for (int chi = 0; chi < MOST_CHI; chi++)
         way.chi[chi] = random_normal(key, 6 + chi);
     return way;
@@ -102,7 +102,7 @@ static Slopes random_way(uint64_t key) {
 
 static void check_gradient(const Target *target, const Weights *weights, Pose *pose, uint64_t key) {
     const float step = 2e-3f;
-    Overlaps overlaps = {0};
+    Overlaps overlaps = {};
     double errors = 0, sizes = 0;
     for (int i = 0; i < LENGTH; i++) {
         Placement place = pose->places[i];
@@ -152,7 +152,7 @@ static void test_gradient(uint64_t key) {
     destroy(m, &target);
 }
 
-static void test_chi_angles(void) {
+static void test_chi_angles() {
     const float chi[MOST_CHI] = {-1.1f, 2.9f, 1.2f, -2};
     for (int kind = 0; kind < RESIDUE_KINDS; kind++) {
         Shape shape = shape_create(kind, kind % 2);
@@ -190,7 +190,7 @@ static void test_growth(uint64_t key) {
 }
 
 /* The network's result is the mirror image. */
-static void test_mirror(void) {
+static void test_mirror() {
     Made *m = make(1);
     for (int i = 0; i < LENGTH; i++)
         m->ca[i][2] *= -1;
@@ -202,7 +202,7 @@ static void test_mirror(void) {
     destroy(m, &target);
 }
 
-static void test_confidence(void) {
+static void test_confidence() {
     Made *m = make(1);
     Target target = target_of(m);
     Error error;
@@ -221,7 +221,7 @@ static void test_confidence(void) {
     destroy(m, &target);
 }
 
-int main(void) {
+int main() {
     for (uint64_t key = 1; key <= 4; key++) {
         test_gradient(key);
         test_growth(key);

@@ -40,8 +40,8 @@ static ReadResult read_bytes(const char *bytes, size_t size, Record *record) {
     return result;
 }
 
-static Record random_record(void) {
-    Record record = {0};
+static Record random_record() {
+    Record record = {};
     Error error;
     record_set(&record, "id", "\"quoted\" \\ é\t%d", draw(1000));
     for (int k = draw(5); k > 0; k--) {
@@ -57,8 +57,8 @@ static Record random_record(void) {
 }
 
 /* A record comes back as it was, no part of it passes for a record, and a changed byte does no harm. */
-static void check_record(void) {
-    Record record = random_record(), back = {0};
+static void check_record() {
+    Record record = random_record(), back = {};
     char *bytes;
     size_t size;
     FILE *file = open_memstream(&bytes, &size);
@@ -86,7 +86,7 @@ static void check_record(void) {
 }
 
 /* Case, spaces and line ends anywhere leave a sequence as it is, across the reader's buffers too. */
-static void check_fasta(void) {
+static void check_fasta() {
     static const char *const BLANKS[] = {" ", "\n", "\r\n", "\r", "\t", "\xc2\xa0", " 120 "};
     char expected[3000] = "W", *bytes;
     size_t size;
@@ -102,7 +102,7 @@ static void check_fasta(void) {
     FastaReader reader = {.input = input_of(bytes, size)};
     Error error;
     for (int copy = 0; copy < 3; copy++) {
-        Record record = {0};
+        Record record = {};
         CHECK(fasta_read(&reader, &record, &error) == (copy < 2 ? READ_OK : READ_END));
         CHECK(copy == 2 || text_equal(record_get(&record, "sequence"), expected));
         record_destroy(&record);
@@ -112,7 +112,7 @@ static void check_fasta(void) {
 }
 
 /* Lines come back whatever ends them, and wherever the reader's buffer does. */
-static void check_lines(void) {
+static void check_lines() {
     static const char *const ENDS[] = {"\n", "\r\n", "\r"};
     int lengths[200];
     char *bytes;
@@ -134,15 +134,15 @@ static void check_lines(void) {
     free(bytes);
 }
 
-static void check_configuration(void) {
-    CheckpointPart part = {.config = json_loads("{\"a\": [2, \"0.25\", true, null]}", 0, NULL)};
+static void check_configuration() {
+    CheckpointPart part = {.config = json_loads("{\"a\": [2, \"0.25\", true, null]}", 0, nullptr)};
     static const double EXPECTED[] = {2, 0.25, 1, 7, 7};
     for (int k = 0; k < COUNT(EXPECTED); k++)
         CHECK(checkpoint_number(&part, "a", k, 7) == EXPECTED[k]);
     checkpoint_close(&part);
 }
 
-static void check_halves(void) {
+static void check_halves() {
     for (int bits = 0; bits < 1 << 16; bits++) {
         uint16_t half = (uint16_t)bits;
         int exponent = bits >> 10 & 31, mantissa = bits & 1023;
@@ -154,7 +154,7 @@ static void check_halves(void) {
     }
 }
 
-int main(void) {
+int main() {
     for (int round = 0; round < 300; round++)
         check_record();
     for (int round = 0; round < 50; round++)

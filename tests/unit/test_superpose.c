@@ -29,7 +29,7 @@ static void check_trial(uint64_t trial, Pairs *pairs) {
     CHECK(dimensions < 3 || count < 10 || superpose_rmsd(pairs) > 3); /* a mirror image stays one */
 }
 
-int main(void) {
+int main() {
     Pairs pairs = pairs_create(MOST_POINTS);
     for (int trial = 0; trial < TRIALS; trial++)
         check_trial(trial, &pairs);

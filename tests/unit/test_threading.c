@@ -25,7 +25,7 @@ static int mutate(const char *from, char *to, uint64_t key) {
 }
 
 static void check_alignment(uint64_t key) {
-    char first[LONGEST + 1] = {0}, second[LONGEST + 1];
+    char first[LONGEST + 1] = {}, second[LONGEST + 1];
     int length = 20 + (int)(random_bits(key, 0) % (LONGEST - 20));
     for (int i = 0; i < length; i++)
         first[i] = RESIDUE_LETTERS[random_bits(key, i + 1) % AMINO_ACIDS];
@@ -35,7 +35,7 @@ static void check_alignment(uint64_t key) {
         for (int slot = SLOT_N; slot <= SLOT_C; slot++)
             chain_set_atom(&chain.residues[i], slot, vec3(0, 0, 0));
     Template template = template_create("t", &chain);
-    Query query = query_create(first, NULL, NULL);
+    Query query = query_create(first, nullptr, nullptr);
     Threading threading = threading_by_profile(&query, &template);
     parasail_result_t *result =
         parasail_sw(first, length, second, other_length, ALIGN_GAP_OPEN, ALIGN_GAP_EXTEND, &parasail_blosum62);
@@ -49,7 +49,7 @@ static void check_alignment(uint64_t key) {
 
 static void check_agreement(uint64_t key) {
     uint8_t rows[2 * LONGEST_ROW];
-    Msa msa = {1 + (int)(random_bits(key, 0) % LONGEST_ROW), 2, rows, NULL};
+    Msa msa = {1 + (int)(random_bits(key, 0) % LONGEST_ROW), 2, rows, nullptr};
     int same = 0, states = 1 + (int)(key % 3);
     for (int i = 0; i < msa.length; i++) {
         rows[i] = random_bits(key, 2 * i + 1) % states;
@@ -59,7 +59,7 @@ static void check_agreement(uint64_t key) {
     CHECK(msa_agreement(&msa, 0, 1) == same);
 }
 
-int main(void) {
+int main() {
     for (uint64_t key = 0; key < TRIALS; key++) {
         check_alignment(key);
         check_agreement(key);

@@ -68,7 +68,7 @@ static void correlate_run(const Correlation *work, Tensor x, Tensor dy, Tensor o
                 continue;
             Columns columns = all;
             columns.words += offset / per_word * columns.step_stride;
-            multiply(scratch.cpu, rows, columns, NULL, y, (Ahead){0});
+            multiply(scratch.cpu, rows, columns, nullptr, y, (Ahead){});
             for (int output = 0; output < y.count; output++)
                 for (int k = 0; k < y.channels; k += LANES) {
                     float *to = tensor_row(&out, output, tap) + k;

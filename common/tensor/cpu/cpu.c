@@ -21,7 +21,7 @@ void kernels_install_portable(Backend *table);
 void kernels_install_avx512vnni(Backend *table), kernels_install_avx512(Backend *table);
 void kernels_install_avxvnni(Backend *table), kernels_install_avx2(Backend *table);
 
-static bool has_avx_vnni(void) {
+static bool has_avx_vnni() {
     unsigned a, b, c, d;
     return __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a & bit_AVXVNNI);
 }
@@ -47,7 +47,7 @@ static InstructionSet usable_set(int rank) {
     for (int k = 0; k < COUNT(sets); k++)
         if (sets[k].usable && rank-- == 0)
             return sets[k];
-    return (InstructionSet){0};
+    return (InstructionSet){};
 }
 
 const char *cpu_instruction_set(int rank) {
@@ -72,7 +72,7 @@ Backend *cpu_create(const char *instruction_set, Precision precision, Error *err
     if (!set.name) {
         error_set(error, "TDFOLD_CPU is '%s', which is no instruction set of this processor (see tdfold(7))",
                   wanted);
-        return NULL;
+        return nullptr;
     }
     Cpu *cpu = NEW(Cpu, 1);
     cpu->table = (Backend){.name = set.name,
@@ -86,8 +86,8 @@ Backend *cpu_create(const char *instruction_set, Precision precision, Error *err
     set.install(&cpu->table);
     bool ready = cpu->scratch || error_set(error, "there is no memory for %d threads", cpu->threads);
     if (ready && set.install == kernels_install_portable)
-        ready = (cpu->sgemm = openblas_load(error)) != NULL;
+        ready = (cpu->sgemm = openblas_load(error)) != nullptr;
     if (!ready)
         destroy(&cpu->table);
-    return ready ? &cpu->table : NULL;
+    return ready ? &cpu->table : nullptr;
 }

@@ -4,7 +4,7 @@
 
 #include "tensor/backend.h"
 
-/* The sets that this processor can run, best first, up to a NULL. */
+/* The sets that this processor can run, best first, up to a nullptr. */
 const char *cpu_instruction_set(int rank);
 
 /* For no set, the one that TDFOLD_CPU names, or else the best. It uses OpenMP's threads, as many as are set

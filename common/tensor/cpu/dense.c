@@ -122,7 +122,7 @@ static Tile continue_from(const Dense *d, Tile y, const Pixels *pixels, Scratch 
 
 void dense_finish(const Dense *d, Tile y, const Tensor *out, const Pixels *pixels, Scratch scratch) {
     y = continue_from(d, y, pixels, &scratch);
-    Tile gate = {0};
+    Tile gate = {};
     if (d->gate)
         gate = continue_from(d->gate, first_product(d->gate, pixels, &scratch), pixels, &scratch);
     if (tensor_given(d->factor))

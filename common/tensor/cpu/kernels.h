@@ -185,7 +185,7 @@ typedef struct {
     Fetch *fetch;
 } Ahead;
 
-/* out = rows × columns + bias, for out's rows. `bias` may be NULL. */
+/* out = rows × columns + bias, for out's rows. `bias` may be nullptr. */
 void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead)
     PER_SET(multiply);
 
@@ -215,7 +215,7 @@ Tile tile_activate(Tile tile, Activation activation, Format format) PER_SET(tile
 /* dense.c, wide.c and the winograd files */
 
 static inline const float *bias_from(const Linear *layer, int first) {
-    return layer->bias.data ? (const float *)layer->bias.data + first : NULL;
+    return layer->bias.data ? (const float *)layer->bias.data + first : nullptr;
 }
 
 /* The joined inputs at the pixels, normalised; zeros where a pixel's i or j is negative. */

@@ -50,7 +50,7 @@ static void multiply_block(const Matmul *m, const Matmul *next, Format format, S
                      first + TILE < count ? first + TILE : 0, TILE);
         fetch_matrix(&fetch, &coming, 0, first / TILE * share, share);
         pack_matrix(rows, &m->a, first, y.count, scratch);
-        multiply(scratch.cpu, rows, columns, NULL, y, (Ahead){.fetch = &fetch});
+        multiply(scratch.cpu, rows, columns, nullptr, y, (Ahead){.fetch = &fetch});
         store(y, tensor_row(&m->out, 0, first), m->out.stride[1], m->scale, m->accumulate);
     }
 }
@@ -105,7 +105,7 @@ void kernels_matmul(Backend *backend, const Matmul *m) {
             Matmul block = block_of(&cuts, task, k);
             Matmul next = k + cuts.deep < depth ? block_of(&cuts, task, k + cuts.deep)
                           : task + 1 < tasks    ? block_of(&cuts, task + 1, 0)
-                                                : (Matmul){0};
+                                                : (Matmul){};
             multiply_block(&block, &next, format, scratch_of_thread(cpu));
         }
 }
@@ -115,7 +115,7 @@ void kernels_matmul(Backend *backend, const Matmul *m) {
 ELEMENT Lanes weigh(Tile scores, float *roots, ptrdiff_t roots_stride, float scale, bool rough) {
     const float least = -20; /* for a root's exponent: its fourth power, in packing, is not subnormal */
     const int keys = scores.channels;
-    Lanes rows[LANES] = {0};
+    Lanes rows[LANES] = {};
     float tops[LANES], factors[LANES];
     for (int r = 0; r < scores.count; r++) {
         Lanes most = lanes_fill(-INFINITY);
@@ -163,11 +163,11 @@ static void attend(const Attention *a, int head, int first, int count, Scratch s
         fetch_clear(&fetch);
         fetch_result(&fetch, &a->roots, head, row, y.count);
         rows_pack(queries, tensor_row(&a->query, head, row), a->query.stride[1], y.count, scratch);
-        multiply(scratch.cpu, queries, key, NULL, scores, (Ahead){.fetch = &fetch});
+        multiply(scratch.cpu, queries, key, nullptr, scores, (Ahead){.fetch = &fetch});
         float shares[TILE];
         for (int r = 0; r < y.count; r += LANES) {
             Tile part = {tile_row(scores, r), scores.stride, MIN(LANES, y.count - r), keys};
-            float *roots = a->roots.data ? tensor_row(&a->roots, head, row + r) : NULL,
+            float *roots = a->roots.data ? tensor_row(&a->roots, head, row + r) : nullptr,
                   scale = 1 / sqrtf((float)size);
             lanes_write(shares + r, format == FORMAT_FLOAT
                                         ? weigh(part, roots, a->roots.stride[1], scale, false)
@@ -179,7 +179,7 @@ static void attend(const Attention *a, int head, int first, int count, Scratch s
                      row + TILE < first + count ? row + TILE : 0, TILE);
         fetch_matrix(&fetch, &a->key, head + 1, row, TILE);
         fetch_matrix(&fetch, &a->value, head + 1, row, TILE);
-        multiply(scratch.cpu, weights, value, NULL, y, (Ahead){.fetch = &fetch});
+        multiply(scratch.cpu, weights, value, nullptr, y, (Ahead){.fetch = &fetch});
         for (int r = 0; r < y.count; r++)
             EACH_VECTOR(k, left, size,
                         lanes_store(tensor_row(&a->out, head, row + r) + k, left,

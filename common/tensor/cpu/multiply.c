@@ -3,8 +3,7 @@
 
 #ifdef SET_IS_PORTABLE
 
-void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
-    (void)ahead;
+void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead) {
     int count = ROUND_UP(columns.count, STRIP);
     for (int row = 0; row < out.count; row++)
         for (int k = 0; k < count; k += LANES)
@@ -69,7 +68,7 @@ ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, in
     for (int v = 0; v < vectors; v++) {
         Lanes scale = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
         Lanes bias = lanes_read(p->bias + v * LANES);
-        Words excess = format < FORMAT_BYTE ? (Words){0} : words_load(p->columns.sums + v * LANES);
+        Words excess = format < FORMAT_BYTE ? (Words){} : words_load(p->columns.sums + v * LANES);
         excess *= format == FORMAT_BYTE ? 128 : 1;
         UNROLLED
         for (int r = 0; r < rows; r++) {
@@ -180,7 +179,7 @@ ELEMENT void multiply_in(Format format, int vectors, Panel *p) {
         multiply_panel(format, KERNEL_VECTORS, p);
 }
 
-static __attribute__((noinline)) void run_panel(Panel *p, int vectors) {
+[[gnu::noinline]] static void run_panel(Panel *p, int vectors) {
     if (p->rows.format == FORMAT_FLOAT)
         multiply_in(FORMAT_FLOAT, vectors, p);
     else if (p->rows.format == FORMAT_SHORT || !HAS_VNNI)
@@ -191,8 +190,7 @@ static __attribute__((noinline)) void run_panel(Panel *p, int vectors) {
         multiply_in(FORMAT_BYTE, vectors, p);
 }
 
-void multiply(const Cpu *cpu, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
-    (void)cpu;
+void multiply(const Cpu *, Rows rows, Columns columns, const float *bias, Tile out, Ahead ahead) {
     int vectors = ROUND_UP(columns.count, STRIP) / LANES, panels = DIVIDE_UP(vectors, KERNEL_VECTORS);
     int groups = DIVIDE_UP(out.count, KERNEL_ROWS);
     static const float NO_BIAS[KERNEL_VECTORS * LANES];

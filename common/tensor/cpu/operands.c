@@ -4,7 +4,7 @@
 #include "tensor/bytes.h"
 #include "tensor/host.h"
 
-_Static_assert((int)STRIP == (int)BYTES_STRIP, "a ByteMatrix is read in place");
+static_assert((int)STRIP == (int)BYTES_STRIP, "a ByteMatrix is read in place");
 
 size_t columns_words(Format format, int count, int depth) {
     return (size_t)ROUND_UP(count, STRIP) * (steps_of(format, depth) + 1 + (format == FORMAT_BYTE));
@@ -12,9 +12,9 @@ size_t columns_words(Format format, int count, int depth) {
 
 Columns columns_at(void *memory, Format format, int count, int depth) {
     int steps = steps_of(format, depth), padded = ROUND_UP(count, STRIP);
-    Columns columns = {format, count, depth, steps, STRIP, (size_t)steps * STRIP, (int32_t *)memory + padded,
-                       memory, NULL};
-    columns.sums = format == FORMAT_BYTE ? columns.words + (size_t)padded * steps : NULL;
+    Columns columns = {format, count,  depth, steps, STRIP, (size_t)steps * STRIP, (int32_t *)memory + padded,
+                       memory, nullptr};
+    columns.sums = format == FORMAT_BYTE ? columns.words + (size_t)padded * steps : nullptr;
 #ifdef SET_IS_PORTABLE /* BLAS takes a plain matrix */
     columns.step_stride = padded;
     columns.strip_stride = STRIP;
@@ -58,9 +58,9 @@ ELEMENT void pack_bytes(Columns to, int32_t *words, int first, const float *from
     for (int k = 0; k < to.depth; k++)
         most = lanes_max(most, lanes_abs(lanes_load(from + k * stride, left)));
     Lanes factor = (float)BYTES_MOST / most;
-    Words sum = {0};
+    Words sum = {};
     for (int step = 0; step < to.steps; step++) {
-        Bits group = {0};
+        Bits group = {};
         for (int n = 0, k = step * BYTES_GROUP; n < BYTES_GROUP && k < to.depth; n++, k++) {
             Bits top = (Bits)lanes_round(lanes_load(from + k * stride, left) * factor) << 24;
             group |= top >> (24 - 8 * n);

@@ -15,7 +15,7 @@ static const int32_t SIGNS = (int32_t)0x80808080, ONES = 0x01010101;
 
 void paired_finish_row(Rows rows) {
     const int paired = (rows.steps - 1) / PAIRED_STEPS * PAIRED_STEPS, end = ROUND_UP(rows.steps, LANES);
-    Words products = {0}, sum = {0}, place = words_index() % PAIRED_STEPS;
+    Words products = {}, sum = {}, place = words_index() % PAIRED_STEPS;
     Words first = place == 0, second = place == 1; /* the lanes that hold those steps of three */
     for (int k = 0; k < end; k += LANES) {
         Words own = words_load(rows.words + k), next = words_load(rows.words + k + 1);
@@ -42,7 +42,7 @@ ELEMENT Words halved(const int32_t *bytes) {
 
 /* The strips lie side by side, so that a product reads one stream. */
 ELEMENT void halve_strips(Columns to, Columns from, int strips) {
-    Words pairs[MOST_STRIPS] = {0}, singles[MOST_STRIPS] = {0}; /* what a row of zeros would give */
+    Words pairs[MOST_STRIPS] = {}, singles[MOST_STRIPS] = {}; /* what a row of zeros would give */
     const int32_t *in = from.words, *end = in + from.steps * STRIP;
     int32_t *out = to.words;
     while (in < end) {

@@ -25,7 +25,7 @@ Rows rows_for_layer(Scratch *scratch, const Linear *layer, int count) {
 ELEMENT void normalise(const Norm *norm, const float *const *in, Tile out, int width) {
     const float *scale = norm->scale.data, *shift = norm->shift.data;
     Lanes sums[LANES], squares[LANES];
-    float firsts[LANES] = {0}, factors[LANES], offsets[LANES];
+    float firsts[LANES] = {}, factors[LANES], offsets[LANES];
     for (int r = 0; r < LANES; r++) {
         Lanes sum = lanes_fill(0), square = lanes_fill(0);
         if (r < out.count) {

@@ -23,12 +23,12 @@ typedef struct {
 typedef struct {
     const Cpu *cpu;
     char *next, *end;
-    Fetch *fetch; /* the thread's, or NULL */
+    Fetch *fetch; /* the thread's, or nullptr */
 } Scratch;
 
 static inline Scratch scratch_part(const Cpu *cpu, int part) {
     char *start = cpu->scratch + (size_t)part * SCRATCH_BYTES;
-    return (Scratch){cpu, start, start + SCRATCH_BYTES, NULL};
+    return (Scratch){cpu, start, start + SCRATCH_BYTES, nullptr};
 }
 
 static inline Scratch scratch_of_thread(const Cpu *cpu) {

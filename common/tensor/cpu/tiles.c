@@ -85,8 +85,8 @@ static void readable_rows(const Tensor *t, const Pixels *pixels, const float *ro
 /* out = tile × gate + terms, of which either may be missing. */
 ELEMENT void combine(Tile tile, Tile gate, const float *const *terms, const float *const *out, int count) {
     for (int row = 0; row < count; row++) {
-        const float *x = tile_row(tile, row), *term = terms ? terms[row] : NULL;
-        const float *factor = gate.values ? tile_row(gate, row) : NULL;
+        const float *x = tile_row(tile, row), *term = terms ? terms[row] : nullptr;
+        const float *factor = gate.values ? tile_row(gate, row) : nullptr;
         float *to = out ? (float *)out[row] : tile_row(tile, row);
         EACH_VECTOR(k, left, tile.channels, {
             Lanes y = gate.values ? lanes_read(x + k) * lanes_load(factor + k, left) : lanes_read(x + k);
@@ -98,7 +98,7 @@ ELEMENT void combine(Tile tile, Tile gate, const float *const *terms, const floa
 void tile_add(Tile tile, const Tensor *from, const Pixels *pixels, Scratch scratch) {
     const float *terms[TILE];
     readable_rows(from, pixels, terms, &scratch);
-    combine(tile, (Tile){0}, terms, NULL, pixels->count);
+    combine(tile, (Tile){}, terms, nullptr, pixels->count);
 }
 
 void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to, const Pixels *pixels,
@@ -109,13 +109,13 @@ void tile_finish(Tile tile, Tile gate, const Tensor *residual, const Tensor *to,
         readable_rows(residual, pixels, terms, &scratch);
     pixels_rows(to, pixels, rows);
     tile.count = pixels->count;
-    const float *const *out = planar ? NULL : rows;
+    const float *const *out = planar ? nullptr : rows;
     if (gate.values)
-        combine(tile, gate, adds ? terms : NULL, out, pixels->count);
+        combine(tile, gate, adds ? terms : nullptr, out, pixels->count);
     else if (adds)
-        combine(tile, (Tile){0}, terms, out, pixels->count);
+        combine(tile, (Tile){}, terms, out, pixels->count);
     else if (out)
-        combine(tile, (Tile){0}, NULL, out, pixels->count);
+        combine(tile, (Tile){}, nullptr, out, pixels->count);
     if (planar)
         move_planes(tile, rows, to->stride[2], true);
 }

@@ -8,7 +8,7 @@
 #include "tensor/cpu/state.h"
 
 typedef struct {
-    _Alignas(CACHE_LINE) atomic_int next;
+    alignas(CACHE_LINE) atomic_int next;
     int end;
 } Run;
 

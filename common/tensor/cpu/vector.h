@@ -31,7 +31,7 @@ typedef uint32_t Bits __attribute__((vector_size(VECTOR_BYTES)));
 typedef Words LaneMask;
 
 ELEMENT Lanes lanes_fill(float x) {
-    return x - (Lanes){0};
+    return x - (Lanes){};
 }
 
 ELEMENT Words words_load(const void *from) {
@@ -45,10 +45,10 @@ ELEMENT void words_store(void *to, Words x) {
 }
 
 ELEMENT Words words_fill(int32_t x) {
-    return (Words){0} + x;
+    return (Words){} + x;
 }
 
-ELEMENT Words words_index(void) {
+ELEMENT Words words_index() {
     static const int32_t NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     return words_load(NUMBERS);
 }
@@ -57,7 +57,7 @@ ELEMENT Lanes words_to_lanes(Words x) {
     return __builtin_convertvector(x, Lanes);
 }
 
-ELEMENT Lanes lanes_index(void) {
+ELEMENT Lanes lanes_index() {
     return words_to_lanes(words_index());
 }
 
@@ -104,7 +104,7 @@ ELEMENT Lanes lanes_gather(const float *from, int64_t stride, int count) {
         return lanes_load(from, count);
     if (stride == 0)
         return lanes_select(words_index() < count, lanes_fill(*from), lanes_fill(0));
-    float values[LANES] = {0};
+    float values[LANES] = {};
     for (int lane = 0; lane < MIN(count, LANES); lane++)
         values[lane] = from[lane * stride];
     return lanes_read(values);

@@ -30,18 +30,18 @@ static Ahead task_ahead(const Wide *w, int task, Scratch scratch) {
     const Linear *layer = w->d->layer;
     int first = panel_start(w, task / w->splits), width = panel_start(w, task / w->splits + 1) - first;
     if (!width)
-        return (Ahead){0};
+        return (Ahead){};
     const float *lists[] = {layer->bias.data, layer->bytes.scales, (const float *)layer->bytes.sums};
     for (int k = 0; k < COUNT(lists); k++)
         if (lists[k])
             lanes_expect(lists[k] + first, width + 1);
     if (!layer->mapped) {
         Columns columns = columns_of_layer(&scratch, layer, first, width);
-        return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps, NULL};
+        return (Ahead){columns.words, (size_t)4 * columns.count * columns.steps, nullptr};
     }
     const char *start = layer->bytes.values ? (const void *)layer->bytes.values : layer->source.data;
     size_t column = layer->inputs * (layer->bytes.values ? 1 : array_type_size(layer->source.type));
-    return (Ahead){start + first * column, width * column, NULL};
+    return (Ahead){start + first * column, width * column, nullptr};
 }
 
 static Columns panel_columns(const Wide *w, int panel, Scratch *scratch) {
@@ -64,7 +64,7 @@ static void wide_task(const Wide *w, int task, Columns columns, Scratch scratch)
         y.count = MIN(TILE, end - row);
         Fetch fetch;
         Ahead share = {ahead.start ? (const char *)ahead.start + ahead.bytes * (row - begin) / (end - begin)
-                                   : NULL,
+                                   : nullptr,
                        ahead.bytes * y.count / (end - begin), &fetch};
         Pixels pixels = pixels_in_order(out.shape[1], w->first_row + row, y.count);
         fetch_clear(&fetch);

@@ -154,8 +154,8 @@ static void convolve(const Block *block, const Patch *patches, Tile y, Scratch s
         for (int position = 0; position < POSITIONS; position++) {
             Columns own = columns_moved(columns_part(all, first, width), position * apart);
             Ahead ahead = {position + 1 < POSITIONS ? own.words + apart : then, (size_t)4 * width * all.steps,
-                           position % FETCH_EVERY ? NULL : scratch.fetch};
-            multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, NULL,
+                           position % FETCH_EVERY ? nullptr : scratch.fetch};
+            multiply(cpu, rows_from(rows, position * BLOCK_PATCHES), own, nullptr,
                      (Tile){products + position * panel, stride, block->count, width}, ahead);
         }
         for (int n = 0; n < block->count; n++)
@@ -215,7 +215,7 @@ static void absorb_terms(Dense *d, Linear *layer, Scratch *scratch) {
         for (int k = 0; k < layer->outputs; k++)
             sum[k] = (bias ? bias[k] : 0) + values[k * term->stride[2]];
         layer->bias.data = sum;
-        *term = (Tensor){0};
+        *term = (Tensor){};
     }
 }
 

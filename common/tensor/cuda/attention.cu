@@ -5,14 +5,12 @@
 #include "tensor/cuda/launch.h"
 #include "tensor/cuda/quads.h"
 
-enum {
-    WARPS = 4,
-    QUERIES = WARPS * FRAGMENT, /* of a block */
-    WIDEST_FUSED_HEAD = 4 * FRAGMENT,
-    ROOTS_STRIDE = FRAGMENT + 8, /* a warp turns its roots here, to store them by rows */
-    ROOTS_HALVES = 2 * QUERIES * ROOTS_STRIDE,
-    MOST_HELD = 256, /* keys in shared memory at a time */
-};
+constexpr int WARPS = 4;
+constexpr int QUERIES = WARPS * FRAGMENT; /* of a block */
+constexpr int WIDEST_FUSED_HEAD = 4 * FRAGMENT;
+constexpr int ROOTS_STRIDE = FRAGMENT + 8; /* a warp turns its roots here, to store them by rows */
+constexpr int ROOTS_HALVES = 2 * QUERIES * ROOTS_STRIDE;
+constexpr int MOST_HELD = 256; /* keys in shared memory at a time */
 
 static constexpr float LOG2_E = 1.44269504f;
 
@@ -140,7 +138,7 @@ static bool takes(Backend *backend, const Attention *a) {
 template <int STEPS> static void attend_with(Gpu *gpu, const Attention *a) {
     constexpr int ROW_BYTES = (STEPS * FRAGMENT + SHELF_PADDING) * sizeof(__half),
                   FIXED_BYTES = ROOTS_HALVES * sizeof(__half) + QUERIES * ROW_BYTES;
-    int most = MIN((int)MOST_HELD, (gpu->shared_bytes - FIXED_BYTES) / (2 * ROW_BYTES * FRAGMENT) * FRAGMENT);
+    int most = MIN(MOST_HELD, (gpu->shared_bytes - FIXED_BYTES) / (2 * ROW_BYTES * FRAGMENT) * FRAGMENT);
     int count = a->key.shape[1], held = ROUND_UP(DIVIDE_UP(count, DIVIDE_UP(count, most)), FRAGMENT);
     Grid grid = {(uint64_t)a->query.shape[0] * DIVIDE_UP(a->query.shape[1], QUERIES), WARPS * LANES,
                  (size_t)(FIXED_BYTES + 2 * held * ROW_BYTES)};

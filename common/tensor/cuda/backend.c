@@ -33,17 +33,16 @@ static size_t free_memory(Backend *backend) {
 }
 
 static void *allocate(Backend *backend, size_t bytes) {
-    void *block = NULL;
+    void *block = nullptr;
     cudaError_t status = cudaMalloc(&block, bytes);
     if (status == cudaErrorMemoryAllocation)
         (void)cudaGetLastError(); /* clears it: a smaller record may still fit */
     else
         gpu_check((Gpu *)backend, status, "taking memory");
-    return status == cudaSuccess ? block : NULL;
+    return status == cudaSuccess ? block : nullptr;
 }
 
-static void release(Backend *backend, void *block, size_t bytes) {
-    (void)bytes;
+static void release(Backend *backend, void *block, size_t) {
     Gpu *gpu = (Gpu *)backend;
     gpu_check(gpu, cudaStreamSynchronize(gpu->stream), "the work before releasing memory");
     gpu_check(gpu, cudaFree(block), "releasing memory");
@@ -112,7 +111,7 @@ static Backend *create(int number, Precision precision, Error *error);
 static Backend *twin(Backend *backend, Error *error) {
     Gpu *gpu = (Gpu *)backend;
     gpu_check(gpu, cudaStreamSynchronize(gpu->stream), "loading the weights");
-    return backend->failed ? NULL : create(gpu->number, backend->precision, error);
+    return backend->failed ? nullptr : create(gpu->number, backend->precision, error);
 }
 
 static Backend *create(int number, Precision precision, Error *error) {
@@ -136,15 +135,15 @@ static Backend *create(int number, Precision precision, Error *error) {
         return &gpu->table;
     *error = gpu->table.error;
     destroy(&gpu->table);
-    return NULL;
+    return nullptr;
 }
 
-__attribute__((visibility("default"))) DeviceEntry tdfold_cuda_create;
+[[gnu::visibility("default")]] DeviceEntry tdfold_cuda_create;
 
 Backend *tdfold_cuda_create(const char *version, int number, Precision precision, Error *error) {
     if (!text_equal(version, DEVICE_VERSION)) {
         error_set(error, "the CUDA back end is of another build than this program");
-        return NULL;
+        return nullptr;
     }
     return create(number, precision, error);
 }

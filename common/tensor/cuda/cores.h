@@ -30,7 +30,7 @@ ELEMENT float2 floats_of(unsigned pair) {
 }
 
 #ifdef __CUDACC__
-ELEMENT __half *shared_halves(void) {
+ELEMENT __half *shared_halves() {
     extern __shared__ uint4 shared[];
     return (__half *)shared;
 }

@@ -27,8 +27,8 @@ static Shelf add_loads(Fused *f, const Dense *d, int *used) {
         bool last = first + channels == d->layer->inputs;
         f->loads[f->load_count++] =
             (Load){operand_of(d->input[k]),
-                   d->norm ? d->norm->scale.data : NULL,
-                   d->norm ? d->norm->shift.data : NULL,
+                   d->norm ? d->norm->scale.data : nullptr,
+                   d->norm ? d->norm->shift.data : nullptr,
                    {shelf.start + first, last ? shelf.width - first : channels, shelf.stride}};
     }
     return shelf;

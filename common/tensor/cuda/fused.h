@@ -11,11 +11,10 @@
 extern "C" {
 #endif
 
-enum {
-    JOB_COLUMNS = 2 * FRAGMENT,  /* a warp's job is so many outputs of some strips of FRAGMENT pixels */
-    WIDEST_NORM = 16 * FRAGMENT, /* a row must fit in its quad's registers */
-    MOST_WARPS = 8,
-};
+constexpr int JOB_COLUMNS =
+    2 * FRAGMENT; /* a warp's job is so many outputs of some strips of FRAGMENT pixels */
+constexpr int WIDEST_NORM = 16 * FRAGMENT; /* a row must fit in its quad's registers */
+constexpr int MOST_WARPS = 8;
 
 typedef struct {
     Tensor tensor;
@@ -29,7 +28,7 @@ typedef struct {
 
 typedef struct {
     Operand in;
-    const float *scale, *shift; /* of a norm, or NULL */
+    const float *scale, *shift; /* of a norm, or nullptr */
     Shelf to;
 } Load;
 

@@ -19,7 +19,7 @@ ELEMENT int2 pixel_at(const Fused *f, Tile tile, int down, int across) {
 }
 
 /* The tile's own pixels are listed before the shelves. */
-ELEMENT int2 *tile_pixels(void) {
+ELEMENT int2 *tile_pixels() {
     return (int2 *)shared_halves();
 }
 

@@ -11,11 +11,10 @@ extern "C" {
 
 #include "tensor/backend.h"
 
-enum {
-    STAGING_BYTES = 64 << 20, /* a layer's inputs are staged for cuBLAS, as many rows at a time as fit */
-    FRAGMENT = 16,            /* the side of the tensor cores' matrices */
-    SHELF_PADDING = 8,        /* halves after a row in shared memory, which put the next in other banks */
-};
+constexpr int STAGING_BYTES =
+    64 << 20;                    /* a layer's inputs are staged for cuBLAS, as many rows at a time as fit */
+constexpr int FRAGMENT = 16;     /* the side of the tensor cores' matrices */
+constexpr int SHELF_PADDING = 8; /* halves after a row in shared memory, which put the next in other banks */
 
 typedef struct {
     Backend table;

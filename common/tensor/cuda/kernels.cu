@@ -6,14 +6,12 @@
 #define LANES_WARP
 #include "tensor/elements/all.h"
 
-enum { BLOCK_THREADS = 256, TEAM_ROW = LANES, TEAM_POINT = 1 };
+constexpr int BLOCK_THREADS = 256, TEAM_ROW = LANES, TEAM_POINT = 1;
 
 /* A warp's steps along a row wait for each other's memory, and a language model has too few rows to hide that.
  * So where the channels are independent, a warp takes only a piece of a row. */
-enum {
-    WARPS_TO_FILL = 64, /* a processor */
-    PIECE = 4 * LANES,  /* of a row that is staged */
-};
+constexpr int WARPS_TO_FILL = 64; /* a processor */
+constexpr int PIECE = 4 * LANES;  /* of a row that is staged */
 
 template <typename Items> using Item = void (*)(const Items *, int, int);
 
@@ -69,7 +67,7 @@ void gpu_install_kernels(Backend *table) {
     table->run[OPERATION_eliminate] = run_in_pieces<TraceItems, eliminate_piece, &TraceItems::matrix>;
 }
 
-/* Reads all of a piece before it writes any, so that the reads overlap. `in` is NULL beyond the edge. */
+/* Reads all of a piece before it writes any, so that the reads overlap. `in` is nullptr beyond the edge. */
 ELEMENT void stage_piece(const StageItems *a, const float *in, int64_t place, int count) {
     float values[PIECE / LANES];
     for (int n = 0, k = lane_number(); n < PIECE / LANES; n++, k += LANES)
@@ -92,7 +90,7 @@ ELEMENT void stage_item(const StageItems *a, int i, int j) {
         int row = window_row(middle, down - a->height / 2, image_rows);
         for (int column = left; column < left + a->width; column++, place += channels) {
             bool inside = row >= 0 && column >= 0 && column < columns;
-            stage_piece(a, inside ? tensor_row(&a->in, row, column) + first * a->in.stride[2] : NULL, place,
+            stage_piece(a, inside ? tensor_row(&a->in, row, column) + first * a->in.stride[2] : nullptr, place,
                         channels - first);
         }
     }

@@ -11,7 +11,7 @@ typedef struct {
 
 /* A kernel's first statement. From Hopper on, a kernel is set up while the one before it ends, and waits here.
  */
-static inline __device__ void await_earlier_kernels(void) {
+static inline __device__ void await_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     cudaTriggerProgrammaticLaunchCompletion();
     cudaGridDependencySynchronize();

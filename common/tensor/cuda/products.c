@@ -112,7 +112,7 @@ static void pack_rows(Gpu *gpu, const Linear *layer) {
     }
     int step = (int)MIN((size_t)layer->outputs, STAGING_BYTES / sizeof(float) / depth);
     bool ready = layer->source.type == TYPE_F32 && !has_window(layer);
-    float *rows = ready ? NULL : NEW(float, (step + 1) * depth);
+    float *rows = ready ? nullptr : NEW(float, (step + 1) * depth);
     for (int first = 0; first < layer->outputs; first += step) {
         int count = MIN(step, layer->outputs - first);
         for (int row = 0; !ready && row < count; row++)
@@ -140,7 +140,7 @@ static void product(Backend *backend, const Linear *layer, Tensor in, int images
     Gpu *gpu = (Gpu *)backend;
     if (fused_takes_layer(backend, layer)) {
         Linear bare = *layer;
-        bare.bias = (Tensor){0};
+        bare.bias = (Tensor){};
         fused_dense(backend, &(Dense){{in}, .layer = &bare, .images = images}, out);
         return;
     }

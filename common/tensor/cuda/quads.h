@@ -9,21 +9,21 @@
 
 #define UNROLLED _Pragma("unroll")
 
-enum { QUADS = LANES / 4 };
+constexpr int QUADS = LANES / 4;
 
-ELEMENT int quad_number(void) {
+ELEMENT int quad_number() {
     return lane_number() / 4;
 }
 
-ELEMENT int quad_member(void) {
+ELEMENT int quad_member() {
     return lane_number() % 4;
 }
 
-ELEMENT int warp_number(void) {
+ELEMENT int warp_number() {
     return (int)(threadIdx.x / LANES);
 }
 
-ELEMENT int warp_count(void) {
+ELEMENT int warp_count() {
     return (int)(blockDim.x / LANES);
 }
 

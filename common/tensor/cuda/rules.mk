@@ -23,7 +23,7 @@ $(BUILD)/obj/%.pic.o: %.c Makefile
 # The kernels on tensor cores serve mixed precision alone, so they may take the quick exponentials and quotients.
 $(BUILD)/obj/%.o: %.cu Makefile
 	@mkdir -p $(@D)
-	$(NVCC) -std=c++17 -O3 -Icommon $(if $(filter kernels.cu,$(<F)),,--use_fast_math) $(CUDA_CODE) $(if $(WERROR),-Werror all-warnings) \
+	$(NVCC) -std=c++20 -O3 -Icommon $(if $(filter kernels.cu,$(<F)),,--use_fast_math) $(CUDA_CODE) $(if $(WERROR),-Werror all-warnings) \
 	    -Xcompiler -fPIC,-fvisibility=hidden,-fopenmp-simd,-Wall,-Wextra -MMD -MP -c $< -o $@
 
 $(CUDA_LIBRARY): $(CUDA_OBJECTS) $(CUDA_KERNELS:%.cu=$(BUILD)/obj/%.o)

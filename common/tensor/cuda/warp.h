@@ -5,9 +5,9 @@
 
 #define ELEMENT static inline __device__
 
-enum { LANES = 32 };
+constexpr int LANES = 32;
 
-ELEMENT int lane_number(void) {
+ELEMENT int lane_number() {
     return (int)(threadIdx.x % LANES);
 }
 

@@ -11,7 +11,7 @@ ELEMENT Rotation matrix_plus_outer(Rotation m, Vec3 a, Vec3 b) {
     return sum;
 }
 
-ELEMENT Rotation matrix_zero(void) {
+ELEMENT Rotation matrix_zero() {
     Rotation zero = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
     return zero;
 }
@@ -97,7 +97,8 @@ ELEMENT void attend_template_back_item(const AttendBackItems *a, int i, int j) {
     const AttendTemplateItems *f = &a->forward;
     int width = f->query.shape[2], size = width / f->heads;
     const float *query = tensor_row(&f->query, i, j), *key = tensor_row(&f->key_value, i, j),
-                *before = f->before.data ? tensor_row(&f->before, i, j) : NULL, *dy = tensor_row(&a->dy, i, j);
+                *before = f->before.data ? tensor_row(&f->before, i, j) : nullptr,
+                *dy = tensor_row(&a->dy, i, j);
     float *d_before = tensor_row(&a->before, i, j), *d_key = tensor_row(&a->key_value, i, j);
     for (int head = 0; head < f->heads; head++) {
         float share =

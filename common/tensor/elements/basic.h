@@ -46,7 +46,7 @@ ELEMENT void blend_item(const BlendItems *a, int i, int j) {
     blend_piece(a, i, j, 0, a->out.shape[2]);
 }
 
-#define NORM_EPSILON 1e-5f
+constexpr float NORM_EPSILON = 1e-5f;
 
 typedef struct {
     Tensor out, in;

@@ -78,7 +78,7 @@ ELEMENT void attend_template_item(const AttendTemplateItems *a, int i, int j) {
     int width = a->query.shape[2], size = width / a->heads;
     const float *query = tensor_row(&a->query, i, j), *key = tensor_row(&a->key_value, i, j),
                 *value = key + width;
-    const float *before = a->before.data ? tensor_row(&a->before, i, j) : NULL;
+    const float *before = a->before.data ? tensor_row(&a->before, i, j) : nullptr;
     float *out = tensor_row(&a->out, i, j);
     bool aligned = template_is_seen(a, i, j);
     for (int head = 0; head < a->heads; head++) {
@@ -103,7 +103,7 @@ ELEMENT int map_logits(int map) {
 }
 
 ELEMENT int map_bins(int map) {
-    return map == PLANE_DIST ? BIN_FAR + 1 : map == PLANE_PHI ? (int)BIN_FAR_PHI : (int)ANGLE_BINS;
+    return map == PLANE_DIST ? BIN_FAR + 1 : map == PLANE_PHI ? BIN_FAR_PHI : ANGLE_BINS;
 }
 
 /* Those of `count` maps from `first` on, which should be constants. Each step of a softmax waits for the last,
@@ -232,7 +232,7 @@ typedef struct {
 ELEMENT void widen_planes_item(const WidenItems *a, int i, int j) {
     for (int plane = MAPS; plane < PLANES; plane++) {
         uint8_t *own = plane_at(a->planes, plane, i, j), other = *plane_at(a->other, plane, i, j);
-        *own = (uint8_t)(plane == PLANE_DIST_HIGH ? CLAMP(other, *own, (int)BIN_FAR) : MIN(*own, other));
+        *own = (uint8_t)(plane == PLANE_DIST_HIGH ? CLAMP(other, *own, BIN_FAR) : MIN(*own, other));
     }
 }
 
@@ -257,7 +257,7 @@ ELEMENT float trace_output(const Tensor *logits, int i, int j, int output) {
 }
 
 ELEMENT void pair_summary_item(const PairSummaryItems *a, int i, int j) {
-    float summary[SUMMARY_CHANNELS] = {0};
+    float summary[SUMMARY_CHANNELS] = {};
     Distribution distance = distribution_of(&a->logits, i, j, PLANE_DIST);
     float near = distribution_up_to(&distance, BIN_FAR - 1);
     if (i < j) {
@@ -283,7 +283,7 @@ ELEMENT void pair_summary_item(const PairSummaryItems *a, int i, int j) {
 }
 
 enum { EDGE_ALWAYS_WITHIN = 4 };
-#define EDGE_ABSENT (-1e4f)
+constexpr float EDGE_ABSENT = -1e4f;
 
 typedef struct {
     Tensor symmetric, directed, absent, planes[PLANES], basis;

@@ -21,9 +21,9 @@
 #include "tensor/cuda/warp.h"
 #else
 #define ELEMENT static inline
-enum { LANES = 1 };
+constexpr int LANES = 1;
 
-ELEMENT int lane_number(void) {
+ELEMENT int lane_number() {
     return 0;
 }
 
@@ -43,7 +43,7 @@ ELEMENT Lanes lanes_fill(float x) {
     return x;
 }
 
-ELEMENT Lanes lanes_index(void) {
+ELEMENT Lanes lanes_index() {
     return (float)lane_number();
 }
 
@@ -60,8 +60,7 @@ ELEMENT void lanes_store(float *to, int count, Lanes x) {
         to[lane_number()] = x;
 }
 
-ELEMENT void lanes_expect(const float *from, int count) {
-    (void)from, (void)count;
+ELEMENT void lanes_expect(const float *, int) {
 }
 
 /* to[k] = scale * lanes_sum(x[k]). For a CPU's sake, `count` is a multiple of 16. It spoils x. */
@@ -97,7 +96,7 @@ ELEMENT Lanes lanes_erf(Lanes x) {
 
 /* For an item that reads row (i, j) of a transposed tensor: the next items' rows are far from this one's. */
 ELEMENT void lanes_expect_later(const float *row, int64_t stride, int count) {
-    enum { ITEMS_AHEAD = 8 };
+    constexpr int ITEMS_AHEAD = 8;
     lanes_expect(row + ITEMS_AHEAD * stride, count);
 }
 

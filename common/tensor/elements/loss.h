@@ -32,7 +32,7 @@ ELEMENT void trace_loss_item(const LossItems *a, int i, int j) {
     out[2] = 2 * target[3] * turn;
 }
 
-#define CHOICE_PRIOR 0.05f
+constexpr float CHOICE_PRIOR = 0.05f;
 
 ELEMENT void choice_loss_item(const LossItems *a, int i, int j) {
     float odds = logf(CHOICE_PRIOR / (1 - CHOICE_PRIOR)), sum = 0;

@@ -14,9 +14,9 @@ enum {
     TARGET_PLANES
 };
 
-#define TRACE_NEAR 20.0f      /* Å: a distance and its expected error must stay below this */
-#define TRACE_FAR_FLOOR 22.0f /* Å: a far pair is asked to be no further apart than this */
-#define TRACE_FAR_WEIGHT 0.002f
+constexpr float TRACE_NEAR = 20.0f;      /* Å: a distance and its expected error must stay below this */
+constexpr float TRACE_FAR_FLOOR = 22.0f; /* Å: a far pair is asked to be no further apart than this */
+constexpr float TRACE_FAR_WEIGHT = 0.002f;
 
 typedef struct {
     Tensor out, targets, matrix, points;
@@ -46,8 +46,7 @@ ELEMENT void trace_targets_item(const TraceItems *a, int i, int j) {
 }
 
 /* A step of Floyd and Warshall's method, in place: it changes neither the pivot's row nor its column. */
-ELEMENT void shorten_paths_piece(const TraceItems *a, int i, int j, int first, int end) {
-    (void)j;
+ELEMENT void shorten_paths_piece(const TraceItems *a, int i, int, int first, int end) {
     float *paths = target_row(a, TARGET_PATH, i), to_pivot = paths[a->pivot];
     const float *onwards = target_row(a, TARGET_PATH, a->pivot);
     for (int k = first; k < end && i != a->pivot; k += LANES)
@@ -81,8 +80,7 @@ ELEMENT void combine_axes(float *out, const float *in, float scale, const float 
 }
 
 /* Gram and Schmidt's method on the three axes, as one item. */
-ELEMENT void orthonormalise_item(const TraceItems *a, int i, int j) {
-    (void)i, (void)j;
+ELEMENT void orthonormalise_item(const TraceItems *a, int, int) {
     int n = a->points.shape[2];
     for (int axis = 0; axis < 3; axis++) {
         float *out = axis_of(&a->out, axis);
@@ -97,8 +95,7 @@ ELEMENT void orthonormalise_item(const TraceItems *a, int i, int j) {
 
 /* Item (i, 0) is axis i: an eigenvector, which it scales by the root of its eigenvalue. `matrix` holds the Gram
  * matrix times the points. */
-ELEMENT void scale_axes_item(const TraceItems *a, int i, int j) {
-    (void)j;
+ELEMENT void scale_axes_item(const TraceItems *a, int i, int) {
     const float *axis = axis_of(&a->points, i);
     int n = a->points.shape[2];
     combine_axes(axis_of(&a->out, i), axis, sqrtf(fmaxf(lanes_dot(axis, axis_of(&a->matrix, i), n), 1)), axis,
@@ -140,8 +137,7 @@ ELEMENT void eliminate_item(const TraceItems *a, int i, int j) {
 }
 
 /* The right side of a step of stress majorisation. A far pair pushes only when it is too close. */
-ELEMENT void majorise_item(const TraceItems *a, int i, int j) {
-    (void)j;
+ELEMENT void majorise_item(const TraceItems *a, int i, int) {
     Lanes sums[3] = {lanes_fill(0), lanes_fill(0), lanes_fill(0)};
     for (int k = 0, n = a->points.shape[2]; k < n; k += LANES) {
         Lanes apart[3], squared = lanes_fill(1e-8f);

@@ -34,7 +34,7 @@ static float ca_distance(const Geometry *geometry, int i, int j) {
 /* [L, L, TRACE_OUTPUTS], as the folder would give them, but with no handedness. */
 static float *trace_outputs(const Geometry *geometry) {
     int length = geometry->length;
-    float *outputs = NEW(float, (size_t)length *length *TRACE_OUTPUTS);
+    float *outputs = NEW(float, (size_t)length * length * TRACE_OUTPUTS);
     for (int pair = 0; pair < length * length; pair++) {
         int bins = geometry->planes[PLANE_DIST_HIGH][pair] - geometry->planes[PLANE_DIST_LOW][pair];
         float *out = outputs + (size_t)pair * TRACE_OUTPUTS;
@@ -82,7 +82,7 @@ static bool embed(const Record *record, Error *error) {
     context_rehearse(&c);
     op_realize(&c, pairs);
     bool done = context_reserve(&c, error);
-    Tensor trace = done ? op_realize(&c, pairs) : (Tensor){0};
+    Tensor trace = done ? op_realize(&c, pairs) : (Tensor){};
     done = done && context_check(&c, error);
     if (done)
         write_trace(record, &geometry, tensor_row(&trace, 0, 0));
@@ -94,7 +94,7 @@ static bool embed(const Record *record, Error *error) {
 
 int main(int argc, char **argv) {
     Source source = {.paths = {(const char **)argv + 1, argc - 1}};
-    Record record = {0};
+    Record record = {};
     Error error;
     source_read(&source, &record);
     bool done = kind_of(&record) == KIND_GEOMETRY

@@ -23,7 +23,7 @@ static void write_template(const Record *record, const Array *backbones, const A
 
 int main(int argc, char **argv) {
     Source source = {.paths = {(const char **)argv + 1, argc - 1}};
-    Record record = {0};
+    Record record = {};
     Error error;
     source_read(&source, &record);
     bool done = kind_of(&record) == KIND_SEQUENCE

@@ -167,7 +167,9 @@ bool trial_lap(Trial *t) {
     t->seconds = t->repeats <= 3 ? now - t->lap : fmin(t->seconds, now - t->lap);
     context_keep(t->c, t->scope, nullptr, 0);
     t->lap = machine_seconds();
-    return context_is_live(t->c) && now - t->began < t->time_limit;
+    bool again = context_is_live(t->c) && now - t->began < t->time_limit;
+    t->repeats = again ? t->repeats : 0; /* a case may have several statements */
+    return again;
 }
 
 static void keep_result(Trial *t, Tensor result) {

@@ -23,7 +23,7 @@ static const int AWKWARD_LENGTHS[] = {5, 33, 50};
 static const int GRADIENT_LENGTHS[] = {7, 37}; /* the first also for finite differences */
 /* Relative RMS. */
 static const double TOLERANCES[] = {
-    [EXACT] = 1e-4, [ROUNDED] = 2e-3, [BYTES] = 2e-2, [TRANSFORMED_BYTES] = 6e-2};
+    [EXACT] = 1e-4, [ROUNDED] = 2e-3, [BYTES] = 2e-2, [SEVEN_BITS] = 3e-2, [TRANSFORMED_BYTES] = 6e-2};
 /* A gradient of a few numbers may nearly cancel, so only single precision is held to it. */
 enum { FEWEST_ROUNDED = 16 };
 static const double TIES = 2e-3; /* the share of bins that may fall on the other side of an edge */

@@ -1,4 +1,5 @@
 /* Cases for the products: those of the networks, and awkward ones. On the plain back end each is unfused. */
+#include "tensor/bytes.h"
 #include "trial.h"
 
 static double weights_in(const Linear *layer) {
@@ -136,7 +137,7 @@ static void wide_layer(Trial *t) {
 static void language_layer(Trial *t) {
     int width = t->time_limit > 0 ? 1280 : 96, outputs = 4 * width + 16;
     Norm norm = trial_norm(t, width);
-    Linear layer = trial_mapped_linear(t, outputs, width);
+    Linear layer = trial_mapped_linear(t, outputs, width, nullptr);
     run_dense(t, (Dense){{trial_normal(t, 1, t->length, width)}, &norm, &layer, .activation = ACTIVATION_GELU});
 }
 
@@ -144,9 +145,22 @@ static void language_layer(Trial *t) {
 static void long_language_layers(Trial *t) {
     for (int k = 0; k < 3; k++) {
         int width = 32 * (4 + k);
-        Linear layer = trial_mapped_linear(t, 16 + 48 * k * k, width);
+        Linear layer = trial_mapped_linear(t, 16 + 48 * k * k, width, nullptr);
         run_dense(t, (Dense){{trial_normal(t, 1, t->length + 64 + k, width)}, .layer = &layer});
     }
+}
+
+/* Once turned, every weight is the largest byte. The rows are level too, or have all their size in one pair of
+ * each 32 values: what would first overflow a sum of 16 bits. */
+static void largest_language_sums(Trial *t) {
+    constexpr int WIDTH = BYTES_MIXED * BYTES_MIXED;
+    float rows[4][WIDTH] = {[2] = {1, 1}, [3] = {-1, -1}};
+    for (int k = 0; k < BYTES_MIXED; k++)
+        rows[0][k] = 1, rows[1][k] = -1;
+    Linear layer = trial_mapped_linear(t, BYTES_STRIP, WIDTH, rows[0]);
+    for (int k = 0; k < COUNT(rows); k++)
+        run_dense(
+            t, (Dense){{context_upload(t->c, view_memory(rows[k], TYPE_F32, 1, 1, WIDTH))}, .layer = &layer});
 }
 
 static void triangles(Trial *t) {
@@ -232,8 +246,9 @@ const Case PRODUCT_CASES[] = {
     {"joined-inputs", joined_inputs, ROUNDED, SMOOTH},
     {"single-output", single_output, ROUNDED, SMOOTH},
     {"wide-layer", wide_layer, ROUNDED, SMOOTH},
-    {"language-layer", language_layer, BYTES, SMOOTH},
-    {"long-language-layers", long_language_layers, BYTES, NO_GRADIENT},
+    {"language-layer", language_layer, SEVEN_BITS, SMOOTH},
+    {"long-language-layers", long_language_layers, SEVEN_BITS, NO_GRADIENT},
+    {"largest-language-sums", largest_language_sums, SEVEN_BITS, NO_GRADIENT},
     {"matmul-layouts", matmul_layouts, ROUNDED, SMOOTH},
     {"matmul-deep", matmul_deep, ROUNDED, SMOOTH},
     {"self-attention", self_attention, ROUNDED, SMOOTH},

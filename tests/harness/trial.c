@@ -138,8 +138,10 @@ Linear trial_coarse_linear(Trial *t, int outputs, int inputs, int side) {
     return ready(t, parameters_coarse_linear(&t->parameters, ""));
 }
 
-Linear trial_mapped_linear(Trial *t, int outputs, int inputs) {
+Linear trial_mapped_linear(Trial *t, int outputs, int inputs, const float *row) {
     Array weight = add_weights(t, (Array){.rank = 2, .shape = {outputs, inputs}}, 0, 1 / sqrtf((float)inputs));
+    for (int k = 0; row && k < outputs; k++)
+        memcpy((float *)weight.data + k * inputs, row, inputs * sizeof *row);
     Array layout = bytes_layout(outputs, inputs), column = {.rank = 1, .shape = {outputs}}, sums = column;
     sums.type = TYPE_I32;
     if (t->c->backend->reads_bytes && t->mode == VALUES)

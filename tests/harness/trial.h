@@ -31,7 +31,7 @@ typedef struct {
 
 /* How far a back end at mixed precision may be from the plain one, as relative RMS. The last is for bytes in
  * Winograd's form, which are about 3% off on white noise. */
-typedef enum { EXACT, ROUNDED, BYTES, TRANSFORMED_BYTES } Rounding;
+typedef enum { EXACT, ROUNDED, BYTES, SEVEN_BITS, TRANSFORMED_BYTES } Rounding;
 
 typedef struct {
     const char *name;
@@ -61,7 +61,8 @@ Norm trial_norm(Trial *t, int channels);
 Linear trial_linear(Trial *t, int outputs, int inputs, int height, int width);
 Linear trial_symmetric_window(Trial *t, int outputs, int inputs);
 Linear trial_coarse_linear(Trial *t, int outputs, int inputs, int side);
-Linear trial_mapped_linear(Trial *t, int outputs, int inputs); /* as bytes, if the back end reads them */
+/* As bytes, if the back end reads them. `row`, if given, is every output's weights. */
+Linear trial_mapped_linear(Trial *t, int outputs, int inputs, const float *row);
 
 /* The statement after TIMED is what the case is about. It gives its results to trial_result. */
 #define TIMED(t) while (trial_lap(t))

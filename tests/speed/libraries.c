@@ -43,7 +43,7 @@ static void our_layer(Trial *t) {
     const Shape *s = current;
     Tensor x = trial_normal(t, s->rows, s->columns, s->inputs);
     Linear layer = s->rows == 1 && t->c->backend->reads_bytes
-                       ? trial_mapped_linear(t, s->outputs, s->inputs)
+                       ? trial_mapped_linear(t, s->outputs, s->inputs, nullptr)
                        : trial_coarse_linear(t, s->outputs, s->inputs, s->window);
     TIMED(t) {
         op_linear(t->c, x, &layer);

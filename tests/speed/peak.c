@@ -26,6 +26,8 @@ ARITHMETIC(floats, words_dot_floats)
 ARITHMETIC(shorts, words_dot_shorts)
 #if HAS_VNNI
 ARITHMETIC(bytes, words_dot_bytes)
+#else
+ARITHMETIC(bytes, words_dot_narrow)
 #endif
 
 static void reading(const char *memory) {
@@ -58,11 +60,7 @@ int main() {
     double operations = 2.0 * LANES * SUMS * STEPS * omp_get_max_threads();
     report("floats", floats, memory, operations);
     report("shorts", shorts, memory, 2 * operations);
-#if HAS_VNNI
     report("bytes", bytes, memory, 4 * operations);
-#else
-    report("bytes", shorts, memory, 2 * operations); /* they are widened */
-#endif
     report("memory", reading, memory, MEMORY_BYTES);
     memory_unmap(memory, MEMORY_BYTES);
     return EXIT_SUCCESS;

@@ -40,9 +40,9 @@
  *
  * Both are packed as 32-bit words along the depth: a float, two shorts or four bytes. For shorts, each row and
  * each column is scaled to the same length, so no sum can overflow and about 13 bits of each value are kept.
- * For bytes, each is scaled by its largest value. paired.c describes the last format. */
+ * For bytes, each is scaled by its largest value. paired.c and narrow.c describe the last two formats. */
 
-typedef enum { FORMAT_FLOAT, FORMAT_SHORT, FORMAT_BYTE, FORMAT_PAIRED } Format;
+typedef enum { FORMAT_FLOAT, FORMAT_SHORT, FORMAT_BYTE, FORMAT_PAIRED, FORMAT_NARROW } Format;
 
 static const float SHORT_LENGTH = 32767, TINY = 1e-30f;
 
@@ -81,6 +81,8 @@ static inline Format format_of(const Cpu *cpu) {
 }
 
 static inline Format format_for(const Cpu *cpu, const Linear *layer) {
+    if (layer->bytes.values && HAS_NARROW_SUMS)
+        return FORMAT_NARROW;
     bool bytes = layer->bytes.values || (layer->coarse && cpu->table.precision == PRECISION_MIXED);
     return bytes && HAS_VNNI ? FORMAT_BYTE : format_of(cpu);
 }
@@ -151,6 +153,24 @@ void paired_finish_row(Rows rows) PER_SET(paired_finish_row);
 
 /* From whole strips of bytes. The result's `sums` are all that is to be taken from each column. */
 Columns paired_columns(Scratch *scratch, Columns from) PER_SET(paired_columns);
+
+/* narrow.c */
+
+constexpr int NARROW_STEPS = 8;
+
+/* What a row's sums start from: a word for every NARROW_STEPS. */
+static inline int32_t *narrow_starts(Rows rows) {
+    return rows.words + ROUND_UP(rows.steps, STRIP);
+}
+
+/* The largest lane is the magnitude that may become BYTES_MOST. */
+Lanes narrow_measure(const float *row, int depth) PER_SET(narrow_measure);
+
+/* For the first of the rows, which is packed as bytes of that measure. */
+void narrow_finish_row(Rows rows) PER_SET(narrow_finish_row);
+
+/* From whole strips of bytes. */
+Columns narrow_columns(Scratch *scratch, Columns from) PER_SET(narrow_columns);
 
 /* multiply.c */
 

@@ -51,10 +51,19 @@ ELEMENT void fetch_some(Fetch *fetch, int lines) {
     }
 }
 
+/* Or GCC keeps an offset for every load from here, more than it has registers for. */
+ELEMENT const int32_t *hidden(const int32_t *words) {
+    __asm__("" : "+r"(words));
+    return words;
+}
+
 ELEMENT Words accumulate(Format format, Words sum, Words a, Words b) {
 #if HAS_VNNI
     if (format >= FORMAT_BYTE)
         return words_dot_bytes(sum, a, b);
+#else
+    if (format == FORMAT_NARROW)
+        return words_dot_narrow(sum, b, a);
 #endif
     return format == FORMAT_SHORT ? words_dot_shorts(sum, a, b) : words_dot_floats(sum, a, b);
 }
@@ -68,7 +77,7 @@ ELEMENT void store_sums(Format format, int rows, int vectors, const Panel *p, in
     for (int v = 0; v < vectors; v++) {
         Lanes scale = format == FORMAT_FLOAT ? lanes_fill(1) : lanes_read(p->columns.scales + v * LANES);
         Lanes bias = lanes_read(p->bias + v * LANES);
-        Words excess = format < FORMAT_BYTE ? (Words){} : words_load(p->columns.sums + v * LANES);
+        Words excess = format >= FORMAT_BYTE && HAS_VNNI ? words_load(p->columns.sums + v * LANES) : (Words){};
         excess *= format == FORMAT_BYTE ? 128 : 1;
         UNROLLED
         for (int r = 0; r < rows; r++) {
@@ -118,6 +127,23 @@ ELEMENT void multiply_paired(int rows, int vectors, const int32_t *a, size_t row
 }
 #endif
 
+/* NARROW_STEPS steps in shorts, which take all the registers: the sums wait in memory. */
+ELEMENT void multiply_narrow(int rows, int vectors, const int32_t *a, const int32_t *starts, size_t row_stride,
+                             const int32_t *b, size_t vector_stride, Words sums[KERNEL_ROWS][KERNEL_VECTORS]) {
+    Words shorts[KERNEL_ROWS][KERNEL_VECTORS];
+    UNROLLED
+    for (int k = 0; k < rows * vectors; k++)
+        shorts[k / vectors][k % vectors] = words_fill(starts[k / vectors * row_stride]);
+    UNROLLED
+    for (int step = 0; step < NARROW_STEPS; step++) {
+        multiply_step(FORMAT_NARROW, rows, vectors, a, row_stride, b + step * STRIP, vector_stride, shorts);
+        a = hidden(a + 1);
+    }
+    UNROLLED
+    for (int k = 0; k < rows * vectors; k++)
+        words_widen_into(&sums[k / vectors][k % vectors], shorts[k / vectors][k % vectors]);
+}
+
 /* The `rows` from `first` against `vectors` of columns. All but `first` are constants where this is inlined. */
 ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int first) {
     if (p->fetch)
@@ -139,26 +165,31 @@ ELEMENT void multiply_group(Format format, int rows, int vectors, Panel *p, int 
 #if HAS_PAIRS
     for (; format == FORMAT_PAIRED && a + PAIRED_STEPS < end;
          a += PAIRED_STEPS, b += PAIRED_STEPS * step_stride) {
-        __asm__(""
-                : "+r"(a), "+r"(b)); /* or GCC keeps an offset for every load, more than it has registers for */
+        a = hidden(a), b = hidden(b);
         multiply_paired(rows, vectors, a, row_stride, b, sums);
         __builtin_prefetch(ahead, 0, 2);
         ahead += PAIRED_STEPS * ahead_step;
     }
 #endif
+    const int stride = format == FORMAT_NARROW ? NARROW_STEPS : 1;
+    const int32_t *starts = format == FORMAT_NARROW ? narrow_starts(rows_from(p->rows, first)) : nullptr;
     do {
-        multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
-        __builtin_prefetch(ahead, 0, 2);
-        ahead += ahead_step;
-        b += step_stride;
-    } while (++a < end);
+        if (format == FORMAT_NARROW)
+            multiply_narrow(rows, vectors, a, hidden(starts++), row_stride, b, vector_stride, sums);
+        else
+            multiply_step(format, rows, vectors, a, row_stride, b, vector_stride, sums);
+        UNROLLED
+        for (int k = 0; k < stride; k++, ahead += ahead_step)
+            __builtin_prefetch(ahead, 0, 2);
+        a += stride, b += stride * step_stride;
+    } while (a < end);
     store_sums(format, rows, vectors, p, first, sums);
 }
 
 /* A language model has so few rows that a last group of two or four is worth a kernel of its own. */
 ELEMENT void multiply_panel(Format format, int vectors, Panel *p) {
     const int shortened =
-        format == FORMAT_PAIRED || (format == FORMAT_BYTE && vectors == KERNEL_VECTORS) ? 4 : 0;
+        format == FORMAT_PAIRED || (format >= FORMAT_BYTE && vectors == KERNEL_VECTORS) ? 4 : 0;
     int first = 0, count = p->out.count;
     for (; count - first > shortened; first += KERNEL_ROWS)
         multiply_group(format, KERNEL_ROWS, vectors, p, first);
@@ -182,8 +213,10 @@ ELEMENT void multiply_in(Format format, int vectors, Panel *p) {
 [[gnu::noinline]] static void run_panel(Panel *p, int vectors) {
     if (p->rows.format == FORMAT_FLOAT)
         multiply_in(FORMAT_FLOAT, vectors, p);
-    else if (p->rows.format == FORMAT_SHORT || !HAS_VNNI)
+    else if (p->rows.format == FORMAT_SHORT)
         multiply_in(FORMAT_SHORT, vectors, p);
+    else if (HAS_NARROW_SUMS)
+        multiply_in(FORMAT_NARROW, vectors, p);
     else if (p->rows.format == FORMAT_PAIRED && HAS_PAIRS)
         multiply_in(FORMAT_PAIRED, vectors, p);
     else

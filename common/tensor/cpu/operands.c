@@ -135,24 +135,17 @@ void columns_pack_layer(Columns columns, const Linear *layer, int first, Scratch
     }
 }
 
-/* A ByteMatrix's strips as shorts or floats, for a processor that cannot multiply bytes. */
+/* A ByteMatrix's strips as floats, for a processor that cannot multiply bytes. */
 static void widen_bytes(Columns to, Columns from) {
     for (int first = 0; first < to.count; first += LANES) {
         const int32_t *bytes = from.words + first / STRIP * from.strip_stride + first % STRIP;
         int32_t *words = to.words + first / STRIP * to.strip_stride + first % STRIP;
         Lanes scales = lanes_read(from.scales + first);
-        lanes_write(to.scales + first, scales);
-        for (int step = 0; step < from.steps; step++) {
-            Words values[BYTES_GROUP];
-            for (int k = 0; k < BYTES_GROUP; k++)
-                values[k] = (Words)((Bits)words_load(bytes + step * STRIP) << (24 - 8 * k)) >> 24;
-            for (int k = 0; to.format == FORMAT_SHORT && k < 2; k++)
-                words_store(words + (2 * step + k) * to.step_stride,
-                            short_pairs(values[2 * k], values[2 * k + 1]));
-            for (int k = 0; to.format == FORMAT_FLOAT && k < BYTES_GROUP; k++)
-                words_store(words + (4 * step + k) * to.step_stride,
-                            (Words)(words_to_lanes(values[k]) * scales));
-        }
+        for (int step = 0; step < from.steps; step++)
+            for (int k = 0; k < BYTES_GROUP; k++) {
+                Words values = (Words)((Bits)words_load(bytes + step * STRIP) << (24 - 8 * k)) >> 24;
+                words_store(words + (4 * step + k) * to.step_stride, (Words)(words_to_lanes(values) * scales));
+            }
     }
 }
 
@@ -172,6 +165,8 @@ Columns columns_of_layer(Scratch *scratch, const Linear *layer, int first, int c
                      (int32_t *)layer->bytes.sums};
     if (bytes.words && HAS_VNNI)
         return columns_part(bytes, first, count);
+    if (bytes.words && HAS_NARROW_SUMS)
+        return narrow_columns(scratch, columns_part(bytes, first, count));
     Columns columns = columns_create(scratch, format, count, depth);
     if (bytes.words)
         widen_bytes(columns, columns_part(bytes, first, count));

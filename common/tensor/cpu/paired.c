@@ -11,7 +11,7 @@
 
 enum { MOST_STRIPS = PAIRED_PANEL / STRIP };
 
-static const int32_t SIGNS = (int32_t)0x80808080, ONES = 0x01010101;
+constexpr int32_t ONES = 0x01010101;
 
 void paired_finish_row(Rows rows) {
     const int paired = (rows.steps - 1) / PAIRED_STEPS * PAIRED_STEPS, end = ROUND_UP(rows.steps, LANES);
@@ -20,9 +20,9 @@ void paired_finish_row(Rows rows) {
     for (int k = 0; k < end; k += LANES) {
         Words own = words_load(rows.words + k), next = words_load(rows.words + k + 1);
         Words inside = words_index() + k < paired;
-        products = words_dot_bytes(products, own & inside & first, next ^ SIGNS);
-        sum = words_dot_bytes(sum, words_fill(ONES), own ^ SIGNS);
-        words_store(rows.words + k, own ^ (SIGNS & inside & second));
+        products = words_dot_bytes(products, own & inside & first, next ^ BYTE_SIGNS);
+        sum = words_dot_bytes(sum, words_fill(ONES), own ^ BYTE_SIGNS);
+        words_store(rows.words + k, own ^ (BYTE_SIGNS & inside & second));
         Words third = ~(first | second);
         second = first, first = third; /* LANES is one more than a multiple of three */
     }
@@ -37,7 +37,7 @@ void paired_finish_row(Rows rows) {
 
 ELEMENT Words halved(const int32_t *bytes) {
     Words x = words_load(bytes);
-    return (x & SIGNS) | (x >> 1 & ~SIGNS);
+    return (x & BYTE_SIGNS) | (x >> 1 & ~BYTE_SIGNS);
 }
 
 /* The strips lie side by side, so that a product reads one stream. */
@@ -54,11 +54,11 @@ ELEMENT void halve_strips(Columns to, Columns from, int strips) {
             words_store(out + n * STRIP, w);
             if (whole) {
                 Words second = halved(own + STRIP);
-                pairs[n] = words_dot_bytes(pairs[n], second ^ SIGNS, w);
+                pairs[n] = words_dot_bytes(pairs[n], second ^ BYTE_SIGNS, w);
                 words_store(out + (strips + n) * STRIP, second);
                 words_store(out + (2 * strips + n) * STRIP, w = halved(own + 2 * STRIP));
             }
-            singles[n] = words_dot_bytes(singles[n], words_fill(SIGNS), w);
+            singles[n] = words_dot_bytes(singles[n], words_fill(BYTE_SIGNS), w);
         }
         in += (whole ? PAIRED_STEPS : 1) * STRIP;
         out += (whole ? PAIRED_STEPS : 1) * strips * STRIP;

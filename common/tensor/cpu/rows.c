@@ -8,7 +8,8 @@ enum { TURNED_FLOATS = 4096 }; /* at a time, so that they stay in the first cach
 
 Rows rows_create(Scratch *scratch, Format format, int count, int depth) {
     Rows rows = {.format = format, .depth = depth, .steps = steps_of(format, depth)};
-    rows.stride = ROUND_UP(rows.steps, STRIP) + (format == FORMAT_PAIRED ? STRIP : 0);
+    int starts = format == FORMAT_NARROW ? rows.steps / NARROW_STEPS : format == FORMAT_PAIRED;
+    rows.stride = ROUND_UP(rows.steps, STRIP) + ROUND_UP(starts, STRIP);
     rows.stride += rows.stride % 256 ? 0 : STRIP;
     rows.words = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS) * rows.stride);
     rows.scales = scratch_take(scratch, ROUND_UP(count, KERNEL_ROWS));
@@ -89,7 +90,9 @@ ELEMENT void pack_integers(Format format, Rows rows, int spacing, const float *f
     Lanes sizes[LANES], x[BYTES_GROUP];
     float steps[LANES], factors[LANES];
     for (int r = 0; r < LANES; r++) {
-        sizes[r] = r < count ? measure(bytes, from + r * stride, depth) : lanes_fill(0);
+        sizes[r] = r >= count                ? lanes_fill(0)
+                   : format == FORMAT_NARROW ? narrow_measure(from + r * stride, depth)
+                                             : measure(bytes, from + r * stride, depth);
     }
     Lanes size = lanes_fold(sizes, bytes);
     Lanes step = (bytes ? size : lanes_sqrt(size)) * (1 / most) + TINY;
@@ -110,6 +113,8 @@ ELEMENT void pack_integers(Format format, Rows rows, int spacing, const float *f
             words_store(rows.words + (unsigned)k / per_word, lanes_narrow(x, per_word));
         if (format == FORMAT_PAIRED)
             paired_finish_row(rows);
+        if (format == FORMAT_NARROW)
+            narrow_finish_row(rows);
     }
 }
 #endif
@@ -130,6 +135,8 @@ void rows_pack_spaced(const Rows *rows, int first, int spacing, const float *fro
             WITH_COMMON_WIDTHS(depth, pack_integers(FORMAT_BYTE, own, spacing, in, stride, taken, depth))
         if (own.format == FORMAT_PAIRED && HAS_PAIRS)
             pack_integers(FORMAT_PAIRED, own, spacing, in, stride, taken, depth);
+        if (own.format == FORMAT_NARROW && HAS_NARROW_SUMS)
+            pack_integers(FORMAT_NARROW, own, spacing, in, stride, taken, depth);
 #endif
     }
 }

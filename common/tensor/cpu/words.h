@@ -10,6 +10,11 @@
 #endif
 
 #define HAS_PAIRS (HAS_VNNI && VECTOR_BYTES == 64) /* FORMAT_PAIRED takes 32 registers */
+#define HAS_NARROW_SUMS (!HAS_VNNI && VECTOR_BYTES > 16)
+
+typedef uint16_t Shorts __attribute__((vector_size(VECTOR_BYTES)));
+
+constexpr int32_t BYTE_SIGNS = (int32_t)0x80808080;
 
 /* Fetches a line to be written. The few processors that lack the instruction ignore it. */
 ELEMENT void words_claim(const char *line) {
@@ -40,11 +45,11 @@ ELEMENT Words lanes_narrow(const Lanes *x, int count) {
     if (count == 2) /* these instructions work within each 16 bytes */
         return words_permute((Words)low, (index & (LANES / 2 - 2)) * 2 + (index & 1) + index / (LANES / 2) * 2);
     Register high = INTRINSIC(packs_epi32)((Register)lanes_round(x[2]), (Register)lanes_round(x[3]));
-    return words_permute((Words)INTRINSIC(packs_epi16)(low, high), 4 * quarter + part) ^ (int32_t)0x80808080;
+    return words_permute((Words)INTRINSIC(packs_epi16)(low, high), 4 * quarter + part) ^ BYTE_SIGNS;
 }
 
 /* These add the products of each word's float, its two signed shorts, or its unsigned and signed bytes. They
- * are in assembly because GCC 12 copies every accumulator around the intrinsics. */
+ * are in assembly so that no accumulator is copied. */
 #if HAS_VNNI && VECTOR_BYTES == 64
 #define VNNI(name, sum, a, b) __asm__(name " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #elif HAS_VNNI
@@ -66,6 +71,13 @@ ELEMENT Words words_dot_shorts(Words sum, Words a, Words b) {
     return sum;
 }
 
+/* Adds both shorts of each word to a sum that stays in memory. */
+ELEMENT void words_widen_into(Words *sum, Words shorts) {
+    __asm__("vpmaddwd %2, %1, %1\n\tvpaddd %0, %1, %1\n\tvmovups %1, %0"
+            : "+m"(*sum), "+&v"(shorts)
+            : "v"(words_fill(0x10001)));
+}
+
 #if HAS_VNNI
 ELEMENT Words words_dot_bytes(Words sum, Words unsigned_bytes, Words signed_bytes) {
     VNNI("vpdpbusd", sum, unsigned_bytes, signed_bytes);
@@ -76,6 +88,15 @@ ELEMENT Words words_dot_bytes(Words sum, Words unsigned_bytes, Words signed_byte
 ELEMENT Words words_add_bytes(Words a, Words b) {
     Words sum;
     __asm__ volatile("vpaddb %2, %1, %0" : "=v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+#else
+/* Adds the bytes' products into two shorts, each for a pair of the bytes. */
+ELEMENT Words words_dot_narrow(Words sum, Words unsigned_bytes, Words signed_bytes) {
+    Words product;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpaddw %1, %0, %0"
+            : "+v"(sum), "=&v"(product)
+            : "v"(unsigned_bytes), "v"(signed_bytes));
     return sum;
 }
 #endif

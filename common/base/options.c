@@ -77,7 +77,7 @@ static bool parse_range(const Option *option, const char *text, Range *range) {
 }
 
 bool options_parse_choice(const char *choices, const char *text, int *value) {
-    for (*value = 0; *choices; ++*value) {
+    for (*value = 0; choices && *choices; ++*value) {
         size_t length = strcspn(choices, "|");
         if (length == strlen(text) && text_starts(choices, text))
             return true;

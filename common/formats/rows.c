@@ -121,7 +121,8 @@ bool rows_add(Rows *rows, Msa *msa, Error *error) {
     if (msa->depth == ROWS_MOST_READ)
         return true;
     bool full = (msa->depth & (msa->depth - 1)) == 0;
-    return (msa->depth || take_as_query(rows, msa, error)) &&
-           (!full || rows_reserve(msa, CLAMP(2 * msa->depth, 1, ROWS_MOST_READ), error)) &&
-           project(rows, msa->length, msa_row(msa, msa->depth++), error);
+    if ((!msa->depth && !take_as_query(rows, msa, error)) ||
+        (full && !rows_reserve(msa, CLAMP(2 * msa->depth, 1, ROWS_MOST_READ), error)))
+        return false;
+    return project(rows, msa->length, msa_row(msa, msa->depth++), error);
 }

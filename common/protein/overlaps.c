@@ -74,7 +74,7 @@ typedef struct {
     float radii[WIDE];
 } Balls;
 
-static_assert((int)SHAPE_MOST_ATOMS <= (int)WIDE, "a residue's atoms are tested at once");
+static_assert(SHAPE_MOST_ATOMS <= WIDE, "a residue's atoms are tested at once");
 
 /* A bit for each of the first `count` balls that may have a contact with this one. */
 WIDE_PART unsigned touching(const Balls *balls, int count, Ball ball) {

@@ -6,7 +6,7 @@
 
 #define WIDE_PART static inline __attribute__((always_inline)) /* of such a function */
 
-enum { WIDE = 16 };
+constexpr int WIDE = 16;
 
 typedef struct {
     float x[WIDE], y[WIDE], z[WIDE];

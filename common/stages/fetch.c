@@ -32,8 +32,8 @@ static bool has_checksum(const char *path, const LanguageFile *wanted) {
     EVP_MD_CTX *state = EVP_MD_CTX_new();
     unsigned char *chunk = NEW(unsigned char, CHUNK), digest[SHA256_HEX / 2] = {};
     EVP_DigestInit_ex(state, EVP_sha256(), nullptr);
-    for (size_t count; (count = fread(chunk, 1, CHUNK, file)) > 0;)
-        EVP_DigestUpdate(state, chunk, count);
+    while (!feof(file) && !ferror(file))
+        EVP_DigestUpdate(state, chunk, fread(chunk, 1, CHUNK, file));
     EVP_DigestFinal_ex(state, digest, nullptr);
     char hex[SHA256_HEX + 1];
     for (int k = 0; k < COUNT(digest); k++)

@@ -10,7 +10,10 @@
 
 /* `values` is [outputs / BYTES_STRIP, inputs / BYTES_GROUP, BYTES_STRIP, BYTES_GROUP]. A weight is its value
  * times its output's scale; `sums` holds the sum of each output's values. */
-enum { BYTES_STRIP = 16, BYTES_GROUP = 4, BYTES_MIXED = 32, BYTES_MOST = 127 };
+constexpr int BYTES_STRIP = 16;
+constexpr int BYTES_GROUP = 4;
+constexpr int BYTES_MIXED = 32;
+constexpr int BYTES_MOST = 127;
 
 static inline bool bytes_can_hold(int64_t outputs, int64_t inputs) {
     return outputs % BYTES_STRIP == 0 && inputs % BYTES_MIXED == 0;

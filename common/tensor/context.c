@@ -158,7 +158,7 @@ Tensor context_from_array(Context *c, const Array *array) {
         return c->backend->on_host ? host : context_upload(c, host);
     Tensor t = context_new(c, TYPE_F32, host.shape[0], host.shape[1], host.shape[2]);
     float part[1 << 14];
-    for (size_t first = 0; context_is_live(c) && first < array_count(array); first += COUNT(part)) {
+    for (size_t first = 0; t.data && context_is_live(c) && first < array_count(array); first += COUNT(part)) {
         size_t count = MIN((size_t)COUNT(part), array_count(array) - first);
         array_to_floats(array, first, count, part);
         c->backend->upload(c->backend, (float *)t.data + first, part, count * sizeof *part);

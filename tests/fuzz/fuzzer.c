@@ -13,6 +13,7 @@ static void on_limit(int) {
     raise(SIGUSR1);
 }
 
+// NOLINTBEGIN(misc-use-internal-linkage): libFuzzer calls these
 int LLVMFuzzerInitialize(int *, char ***) {
     signal(SIGXCPU, on_limit);
     return 0;
@@ -27,3 +28,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     }
     return 0;
 }
+// NOLINTEND(misc-use-internal-linkage)

@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
         for (long round = strtol(argv[2], nullptr, 10); size && round > 0; round--) {
             size_t left = size;
             memcpy(bytes, whole, size);
-            for (int n = 0; n <= round % MOST_EDITS; n++)
+            for (int n = 0; left && n <= round % MOST_EDITS; n++)
                 left = edit(bytes, left, round * MOST_EDITS + n);
             fuzz_read(argv[1], bytes, left);
         }

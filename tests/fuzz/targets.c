@@ -194,6 +194,7 @@ int fuzz_read(const char *target, const uint8_t *bytes, size_t size) {
     while (!text_equal(target, TARGETS[k].name))
         PROMISE(++k < COUNT(TARGETS));
     FILE *file = fdopen(memfd_create("case", 0), "w");
+    PROMISE(file);
     TARGETS[k].wrap(file, bytes, size);
     fflush(file);
     char *path = text_format("/proc/self/fd/%d", fileno(file));

@@ -15,7 +15,7 @@ static_assert(BYTES_MIXED % STRETCH == 0, "a ByteMatrix's depth is whole stretch
 
 /* The most for the magnitudes of all that one sum takes, less what rounding may add. Those of a pair, which is
  * multiplied before the 128 is taken out, may come to 128. */
-constexpr int MOST_IN_SUM = INT16_MAX / BYTES_MOST - STRETCH / 4;
+static constexpr int MOST_IN_SUM = INT16_MAX / BYTES_MOST - STRETCH / 4;
 
 Lanes narrow_measure(const float *row, int depth) {
     Lanes largest_pair = {}, largest_sum = {};

@@ -4,7 +4,7 @@
 #include "tensor/bytes.h"
 #include "tensor/host.h"
 
-static_assert((int)STRIP == (int)BYTES_STRIP, "a ByteMatrix is read in place");
+static_assert(STRIP == BYTES_STRIP, "a ByteMatrix is read in place");
 
 size_t columns_words(Format format, int count, int depth) {
     return (size_t)ROUND_UP(count, STRIP) * (steps_of(format, depth) + 1 + (format == FORMAT_BYTE));

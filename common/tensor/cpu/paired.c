@@ -11,7 +11,7 @@
 
 enum { MOST_STRIPS = PAIRED_PANEL / STRIP };
 
-constexpr int32_t ONES = 0x01010101;
+static constexpr int32_t ONES = 0x01010101;
 
 void paired_finish_row(Rows rows) {
     const int paired = (rows.steps - 1) / PAIRED_STEPS * PAIRED_STEPS, end = ROUND_UP(rows.steps, LANES);

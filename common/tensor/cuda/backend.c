@@ -138,7 +138,7 @@ static Backend *create(int number, Precision precision, Error *error) {
     return nullptr;
 }
 
-[[gnu::visibility("default")]] DeviceEntry tdfold_cuda_create;
+[[gnu::visibility("default")]] DeviceEntry tdfold_cuda_create; // NOLINT(misc-use-internal-linkage)
 
 Backend *tdfold_cuda_create(const char *version, int number, Precision precision, Error *error) {
     if (!text_equal(version, DEVICE_VERSION)) {

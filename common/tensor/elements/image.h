@@ -99,7 +99,7 @@ typedef struct {
 } Distribution;
 
 ELEMENT int map_logits(int map) {
-    return map == PLANE_DIST ? (int)LOGITS_DIST : LOGITS_OMEGA + (map - PLANE_OMEGA) * ANGLE_BINS;
+    return map == PLANE_DIST ? LOGITS_DIST : LOGITS_OMEGA + (map - PLANE_OMEGA) * ANGLE_BINS;
 }
 
 ELEMENT int map_bins(int map) {
@@ -113,7 +113,7 @@ ELEMENT void distributions_of(const Tensor *logits, int i, int j, int first, int
     const float *own = tensor_row(logits, i, j), *other = tensor_row(logits, j, i);
     float top[MAPS], sum[MAPS];
     if (first == PLANE_DIST)
-        lanes_expect_later(other, logits->stride[0], count > 1 ? (int)LOGITS_THETA : (int)LOGITS_OMEGA);
+        lanes_expect_later(other, logits->stride[0], count > 1 ? LOGITS_THETA : LOGITS_OMEGA);
     for (int n = 0; n < count; n++) {
         int at = map_logits(first + n), bins = map_bins(first + n);
         Lanes most = lanes_fill(-INFINITY);

@@ -30,12 +30,15 @@ has_gpu() {
 
 @test "emulated: every operation matches its plain form" {
     emulate
-    harness --device cuda --length 5
-    harness --device cuda --length 35
+    for kernels in cublas fused; do
+        TDFOLD_GPU=$kernels harness --device cuda --length 5
+        TDFOLD_GPU=$kernels harness --device cuda --length 35
+    done
 }
 
 @test "emulated: the fused kernels hold in large tiles and in small ones, and over several runs of keys" {
     emulate
+    export TDFOLD_GPU=fused
     for processors in 1 1000; do
         EMULATED_PROCESSORS=$processors harness --device cuda --length 21 triangle- convolution-64 convolution-1 coarse-
     done
@@ -61,6 +64,19 @@ has_gpu() {
 @test "emulated: the goldens hold" {
     emulate
     "$ROOT/tests/goldens" base-evidence all --device cuda
+    TDFOLD_GPU=fused "$ROOT/tests/goldens" base-evidence all --device cuda
+}
+
+@test "emulated: TDFOLD_GPU chooses the kernels, which are cuBLAS's unless it is set" {
+    emulate
+    fasta a MKVLA >a.fa
+    encode=(tdf-encode --model base --device cuda a.fa)
+    "${encode[@]}" -o default.tdf
+    TDFOLD_GPU=cublas "${encode[@]}" | cmp - default.tdf
+    TDFOLD_GPU=fused "${encode[@]}" -o fused.tdf
+    run -1 cmp fused.tdf default.tdf
+    tdf-inspect --compare default.tdf --tolerance 1e-2 fused.tdf
+    TDFOLD_GPU=fast refused 1 "neither cublas nor fused" "${encode[@]}"
 }
 
 @test "emulated: a prediction with a language model is the CPU's, and the pipe's" {

@@ -37,10 +37,10 @@ def fastest(forms, length):
     return min((seconds[length] for seconds in forms.values() if length in seconds), default=None)
 
 
-def stage_figures():
+def stage_figures(part="stages"):
     """For each length and stage: seconds, GOP on bytes, other GOP, and the megabytes planned."""
     lengths = {}
-    for length, stage, milliseconds, *rest in rows("stages"):
+    for length, stage, milliseconds, *rest in rows(part):
         lengths.setdefault(int(length), {})[stage] = (float(milliseconds) / 1000, *map(float, rest))
     return lengths
 
@@ -65,6 +65,9 @@ def peers():
     ours = stage_figures()
     yield "Warm, s", *(f"{length:,}" for length in ours)
     yield "Our five stages, unrelaxed", *(figure(sum(x[0] for x in one.values())) for one in ours.values())
+    if folder.name == "cuda":
+        fused = stage_figures("fused")
+        yield "The same with `TDFOLD_GPU=fused`", *(figure(sum(x[0] for x in fused[n].values())) for n in ours)
     for form, seconds in peer("reference").items():
         yield f"Reference, {form.replace('-', ', ')}", *(figure(seconds.get(length)) for length in ours)
     yield "Our `encode`: ESM-2, adapter, encoder", *(figure(one["encode"][0]) for one in ours.values())

@@ -131,8 +131,8 @@ static __global__ void __launch_bounds__(WARPS *LANES)
 }
 
 static bool takes(Backend *backend, const Attention *a) {
-    return backend->precision == PRECISION_MIXED && a->key.shape[2] <= WIDEST_FUSED_HEAD &&
-           gpu_runs_in_fours(a->query) && gpu_runs_in_fours(a->key) && gpu_runs_in_fours(a->value);
+    return ((Gpu *)backend)->fuses && a->key.shape[2] <= WIDEST_FUSED_HEAD && gpu_runs_in_fours(a->query) &&
+           gpu_runs_in_fours(a->key) && gpu_runs_in_fours(a->value);
 }
 
 template <int STEPS> static void attend_with(Gpu *gpu, const Attention *a) {

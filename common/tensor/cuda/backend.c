@@ -96,7 +96,7 @@ static bool start(Gpu *gpu) {
                      attribute(gpu, cudaDevAttrComputeCapabilityMinor);
     gpu->processors = attribute(gpu, cudaDevAttrMultiProcessorCount);
     gpu->shared_bytes = attribute(gpu, cudaDevAttrMaxSharedMemoryPerBlockOptin);
-    gpu->launches_early = capability >= 90;
+    gpu->launches_early = gpu->fuses && capability >= 90;
     return note(gpu, capability < OLDEST_CAPABILITY, WHAT, "this GPU is older than Turing") &&
            gpu_check(gpu, cudaStreamCreateWithFlags(&gpu->stream, cudaStreamNonBlocking), WHAT) &&
            gpu_check(gpu, cudaMalloc((void **)&gpu->staging, STAGING_BYTES + BLAS_WORKSPACE_BYTES), WHAT) &&
@@ -115,7 +115,14 @@ static Backend *twin(Backend *backend, Error *error) {
 }
 
 static Backend *create(int number, Precision precision, Error *error) {
+    const char *kernels = getenv("TDFOLD_GPU");
+    bool fused = text_equal(kernels, "fused");
+    if (kernels && *kernels && !fused && !text_equal(kernels, "cublas")) {
+        error_set(error, "TDFOLD_GPU is '%s', which is neither cublas nor fused", kernels);
+        return nullptr;
+    }
     Gpu *gpu = NEW(Gpu, 1);
+    gpu->fuses = fused && precision == PRECISION_MIXED;
     gpu->table = (Backend){.name = "cuda",
                            .precision = precision,
                            .reads_bytes = precision == PRECISION_MIXED,

@@ -80,7 +80,7 @@ static bool fits(const Dense *d) {
 }
 
 bool fused_takes_layer(const Backend *backend, const Linear *layer) {
-    return backend->precision == PRECISION_MIXED && !layer->mapped && !layer->takes_gradients &&
+    return ((const Gpu *)backend)->fuses && !layer->mapped && !layer->takes_gradients &&
            (int64_t)layer->outputs * linear_depth(layer) <= MOST_WEIGHTS &&
            fits(&(Dense){{{.shape = {1, 1, layer->inputs}}}, .layer = layer, .images = 1});
 }

@@ -23,6 +23,7 @@ typedef struct {
     char *staging;
     int number;
     int processors, shared_bytes; /* the second is the most that a block may have */
+    bool fuses;                   /* with our own kernels on tensor cores */
     bool launches_early;          /* see launch.h */
 } Gpu;
 

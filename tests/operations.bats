@@ -25,13 +25,16 @@ load common
     done
 }
 
-@test "ESM-2 650M matches its goldens, and as bytes stays within 4%" {
+@test "ESM-2 650M matches its goldens, and as bytes stays within 4%, or 8% without VNNI" {
     needs_language
     "$ROOT/tests/goldens" esm2-650m encode --device cpu
-    golden esm2-650m sequence | tdf-encode --keep-esm | tdf-inspect --compare "$GOLDEN/esm2-650m.safetensors" --tolerance 0.04
+    local tolerance=0.04
+    grep -q vnni /proc/cpuinfo || tolerance=0.08
+    golden esm2-650m sequence | tdf-encode --keep-esm |
+        tdf-inspect --compare "$GOLDEN/esm2-650m.safetensors" --tolerance $tolerance
 }
 
-@test "ESM-2 650M stays within 8% of single precision on a longer chain, where Zen gives it seven bits" {
+@test "ESM-2 650M stays within 8% of single precision on a longer chain, where it may have seven bits" {
     needs_language
     fasta ubiquitin "$UBIQUITIN" >chain.fa
     tdf-encode --keep-esm --precision f32 chain.fa -o exact.tdf

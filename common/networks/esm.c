@@ -13,10 +13,12 @@ static const char VOCABULARY[] = "^_$?LAGVSERTIDPKQNFYMHWCX"; /* ^ and $ stand f
 static const float UNMASKED_SHARE = 0.88f; /* of the tokens in training, by which the embeddings are scaled */
 static const float ROTARY_BASE = 10000;
 
-/* The published files store the frequencies rounded to half precision, and were trained so. */
+/* The published files store the frequencies rounded to half precision, and were trained so. Releases of
+ * transformers save them under different names. */
 static void load_frequencies(Esm *esm, const Record *record) {
-    const Array *stored = record_find(record, ESM_LAYERS "0.attention.self.rotary_embeddings.inv_freq");
-    stored = stored ? stored : record_find(record, "rotary_embeddings.inv_freq");
+    const Array *stored = nullptr;
+    for (int k = 0; !stored && k < record->count; k++)
+        stored = text_ends(record->arrays[k].name, ".inv_freq") ? &record->arrays[k] : nullptr;
     bool usable = stored && array_count(stored) == (size_t)esm->head_size / 2;
     for (int k = 0; k < esm->head_size / 2; k++)
         esm->frequencies[k] = usable ? (float)array_value(stored, k)

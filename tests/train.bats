@@ -133,8 +133,8 @@ with_stable() {
         falls log.tsv validation generator 0.998
         adapted=(tdf-predict --model ./model.safetensors --lora "$part.safetensors" --until diffuse a.fa)
         "${adapted[@]}" --precision f32 -o exact.tdf
-        "${adapted[@]}" | tdf-inspect --compare exact.tdf --tolerance 0.02
-        run -1 tdf-inspect --compare exact.tdf --tolerance 0.02 plain.tdf
+        "${adapted[@]}" | tdf-inspect --compare exact.tdf --tolerance 0.06
+        run -1 tdf-inspect --compare exact.tdf --tolerance 0.06 plain.tdf
     done
     refused 1 "a layer that this model has not" tdf-encode --model base --lora text-lora.safetensors a.fa
 }

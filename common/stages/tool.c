@@ -158,7 +158,7 @@ static int run(const Command *command, const Settings *settings) {
     bool is_stream = settings->last < STAGE_FOLD || settings->fold.format == MODEL_FORMAT_STREAM;
     if (conflict(settings, is_stream))
         return options_misused(command, "%s", conflict(settings, is_stream));
-    Tool tool = {.dispatcher = {.batch = {settings, pool_create()},
+    Tool tool = {.dispatcher = {.batch = {settings, .pool = pool_create()},
                                 .session = {settings, .progress = progress_start(settings->quiet)}}};
     Batch *batch = &tool.dispatcher.batch;
     Error error;

@@ -26,11 +26,11 @@ static Columns columns_create(Scratch *scratch, Format format, int count, int de
     return columns_at(scratch_take(scratch, columns_words(format, count, depth)), format, count, depth);
 }
 
+#ifdef INTRINSIC
 ELEMENT Words short_pairs(Words even, Words odd) {
     return (even & 0xffff) | (Words)((Bits)odd << 16);
 }
 
-#ifdef INTRINSIC
 /* These take a vector of columns, of which `left` exist. */
 
 ELEMENT void pack_shorts(Columns to, int32_t *words, int first, const float *from, ptrdiff_t stride, int left) {

@@ -57,7 +57,8 @@ static void count_layer(const Backend *backend, const Linear *layer, Tensor out,
         return;
     double count = (double)out.shape[0] * out.shape[1] * layer->outputs * linear_depth(layer);
     bool winograd = backend->on_host && layer->height == 3 && layer->width == 3;
-    bool bytes = backend->on_host && backend->reads_bytes && (layer->bytes.values || layer->coarse);
+    bool vnni = strstr(backend->name, "vnni") || strcmp(backend->name, "zen") == 0;
+    bool bytes = backend->on_host && backend->reads_bytes && (layer->bytes.values || (layer->coarse && vnni));
     *(bytes ? &work->bytes : &work->others) += winograd ? count / WINOGRAD_SAVING : count;
     size_t used = strlen(work->name);
     snprintf(work->name + used, NAME_SIZE - used, " %d>%d", linear_depth(layer), layer->outputs);

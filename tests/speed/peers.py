@@ -75,7 +75,7 @@ def esmfold(arguments, dtype):
     )
     with init_empty_weights(include_buffers=False):
         model = EsmForProteinFolding(config)
-    model.esm.to(torch.bfloat16)  # as published, it is in half precision even where the trunk is not
+    model.esm.to(dtype)
     blocks = model.trunk.blocks.to(dtype)
     blocks[0].register_forward_pre_hook(lambda _, inputs: tuple(x.to(dtype) for x in inputs))
     blocks[-1].register_forward_hook(lambda _, __, outputs: tuple(x.float() for x in outputs))

@@ -71,7 +71,8 @@ def peers():
     for form, seconds in peer("reference").items():
         yield f"Reference, {form.replace('-', ', ')}", *(figure(seconds.get(length)) for length in ours)
     yield "Our `encode`: ESM-2, adapter, encoder", *(figure(one["encode"][0]) for one in ours.values())
-    yield "ESM-2 in `transformers`, bf16", *(figure(fastest(peer("esm2"), length)) for length in ours)
+    for form, seconds in peer("esm2").items():
+        yield f"ESM-2 in `transformers`, {form}", *(figure(seconds.get(length)) for length in ours)
 
 
 def leads():
